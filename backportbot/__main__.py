@@ -1,0 +1,3 @@
+from backportbot.cli.app import main
+
+main()

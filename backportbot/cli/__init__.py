@@ -1,0 +1,1 @@
+"""Commands, tables and progress: the only place that prints."""

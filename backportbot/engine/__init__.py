@@ -1,0 +1,1 @@
+"""Picks, presence, prerequisites and resolution. Knows nothing of GitHub."""

@@ -1,0 +1,50 @@
+"""The errors that stop a command, and the exit codes."""
+
+from enum import IntEnum
+
+
+class ExitCode(IntEnum):
+    DONE = 0
+    NEEDS_PERSON = 1
+    USAGE = 2
+    FAULT = 3
+    INTERRUPTED = 130
+
+
+class BackportbotError(Exception):
+    """The message gives the cause and the cure; the code names the cause for scripts."""
+
+    exit_code = ExitCode.FAULT
+
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class UsageError(BackportbotError):
+    """The command line, the config or a template is wrong."""
+
+    exit_code = ExitCode.USAGE
+
+
+class GitError(BackportbotError):
+    """Git failed."""
+
+
+class GitHubError(BackportbotError):
+    """GitHub refused a request, or never answered it (status 0)."""
+
+    def __init__(self, code: str, message: str, status: int = 0) -> None:
+        super().__init__(code, message)
+        self.status = status
+
+    @property
+    def may_have_happened(self) -> bool:
+        return self.status == 0 or self.status >= 500
+
+
+class RateLimitError(GitHubError):
+    def __init__(self, seconds: float) -> None:
+        message = f"GitHub's rate limit is used up for another {seconds:.0f} s. Run again then; no work is lost."
+        super().__init__("rate_limited", message, 429)
+        self.seconds = seconds

@@ -1,0 +1,1 @@
+"""Objects, refs, merges, fetch and push: the only importer of GitPython."""

@@ -1,0 +1,116 @@
+"""Merges and diffs of many files in one git process.
+
+The blobs go into flat trees under numbered names. Git remains the only merge, yet it never walks the
+repository's trees or looks for renames, so the cost follows the size of the change.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from backportbot import limits
+from backportbot.errors import GitError
+from backportbot.git.batches import in_batches
+from backportbot.git.objects import Objects
+from backportbot.git.process import decode, encode
+from backportbot.git.snapshot import Snapshot
+from backportbot.model import Entry
+
+MARKER_SIZE = 41  # no file holds markers this long, so hunks can be parsed without doubt
+_ATTRIBUTES = f"*.union merge=union\n*.binary merge=binary\n*.hunks conflict-marker-size={MARKER_SIZE}\n"
+_FILE_HEADER = re.compile(r"^diff --git a/(\d+) b/\d+$", re.MULTILINE)
+
+Pair = tuple[str | None, str | None]
+
+
+class Triple(NamedTuple):
+    """Blob ids to merge. `driver` is text, union, binary, or hunks for diff3 output with long markers."""
+
+    base: str | None
+    ours: str
+    theirs: str
+    driver: str = "text"
+
+
+class Merged(NamedTuple):
+    id: str
+    clean: bool
+
+
+class Content:
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+        self._merged: dict[Triple, Merged] = {}
+        self._drivers: dict[tuple[str, str], str] = {}
+        (objects.scratch.directory / "info/attributes").write_bytes(_ATTRIBUTES.encode())
+
+    def merge(self, triples: Iterable[Triple]) -> dict[Triple, Merged]:
+        wanted = dict.fromkeys(triples)
+        new = [triple for triple in wanted if triple not in self._merged]
+        self._objects.prefetch(blob for triple in new for blob in triple[:3] if blob)
+        for style in ("merge", "diff3"):
+            # Git's verdict comes from its usual style: diff3 can conflict where that does not.
+            alike = [triple for triple in new if (triple.driver == "hunks") == (style == "diff3")]
+            for batch, tree, conflicted in in_batches(self._merge_batch, alike):
+                for name, entry in self._objects.tree(tree).items():
+                    self._merged[batch[int(name.partition(".")[0])]] = Merged(entry.id, name not in conflicted)
+        return {triple: self._merged[triple] for triple in wanted}
+
+    def drivers(self, snapshot: Snapshot, paths: Iterable[str]) -> dict[str, str]:
+        """The merge driver of each path, by the snapshot's own .gitattributes."""
+        wanted = set(paths)
+        new = [path for path in wanted if (snapshot.tree, path) not in self._drivers]
+        self._drivers |= {(snapshot.tree, path): "text" for path in new}
+        folders = {folder for path in new for folder in PurePosixPath(path).parents}
+        files = {name: entry for folder in folders if (entry := snapshot.get(name := str(folder / ".gitattributes")))}
+        if any(re.search(rb"merge|binary", self._objects.read(entry.id)) for entry in files.values()):
+            index = self._objects.scratch.directory / "attributes-index"
+            index.unlink(missing_ok=True)
+            git = self._objects.scratch.extended({"GIT_INDEX_FILE": str(index)})
+            listing = "".join(f"{entry.mode} {entry.id}\t{name}\0" for name, entry in files.items())
+            git.run("update-index", "-z", "--index-info", stdin=encode(listing))
+            answer = git.run("check-attr", "--cached", "-z", "--stdin", "merge", stdin=encode("\0".join([*new, ""])))
+            fields = decode(answer).split("\0")
+            for path, value in zip(fields[0::3], fields[2::3], strict=False):
+                driver = {"union": "union", "binary": "binary", "unset": "binary"}.get(value, "text")
+                self._drivers[snapshot.tree, path] = driver
+        return {path: self._drivers[snapshot.tree, path] for path in wanted}
+
+    def diffs(self, pairs: Iterable[Pair], context: int = 0) -> Iterator[tuple[Pair, str]]:
+        """The hunks between each pair of blobs. Binary, huge and unobtainable files have none."""
+        wanted = list(dict.fromkeys(pairs))
+        sizes = self._objects.sizes(blob for pair in wanted for blob in pair if blob)
+        small = {blob for blob, size in sizes.items() if size <= limits.COMPARED_FILE_BYTES} | {None}
+
+        def diff_batch(batch: Sequence[Pair]) -> list[tuple[Pair, str]]:
+            usable = {str(n): pair for n, pair in enumerate(batch) if small.issuperset(pair)}
+            trees = [self._flat_tree({name: pair[side] for name, pair in usable.items()}) for side in (0, 1)]
+            patch = self._objects.scratch.run("diff-tree", "-p", f"-U{context}", "--histogram", *trees)
+            parts = _FILE_HEADER.split(decode(patch))
+            hunks = {int(n): text.partition("\n@@")[2] for n, text in zip(parts[1::2], parts[2::2], strict=True)}
+            return [(pair, f"@@{hunks[n]}" if hunks.get(n) else "") for n, pair in enumerate(batch)]
+
+        for found in in_batches(diff_batch, wanted):
+            yield from found
+
+    def _merge_batch(self, batch: Sequence[Triple]) -> tuple[Sequence[Triple], str, set[str]]:
+        named = {f"{n}.{triple.driver}": triple for n, triple in enumerate(batch)}
+        base = self._commit({name: triple.base for name, triple in named.items()})
+        ours = self._commit({name: triple.ours for name, triple in named.items()}, base)
+        theirs = self._commit({name: triple.theirs for name, triple in named.items()}, base)
+        style = "diff3" if batch[0].driver == "hunks" else "merge"
+        git = self._objects.scratch.extended({}, "-c", f"merge.conflictStyle={style}")
+        finished = git.attempt("merge-tree", "--write-tree", "--name-only", "--no-messages", ours, theirs)
+        if finished.status not in (0, 1) or not finished.out:
+            raise GitError("git_failed", f"git merge-tree failed (it needs git 2.39 or newer): {finished.complaint}")
+        tree, *conflicted = decode(finished.out).split()
+        return batch, tree, set(conflicted)
+
+    def _flat_tree(self, blobs: dict[str, str | None]) -> str:
+        return self._objects.write_tree({name: Entry("100644", blob) for name, blob in blobs.items() if blob})
+
+    def _commit(self, blobs: dict[str, str | None], parent: str | None = None) -> str:
+        parents = f"parent {parent}\n" if parent else ""
+        text = f"tree {self._flat_tree(blobs)}\n{parents}author - <-> 0 +0000\ncommitter - <-> 0 +0000\n\n"
+        return self._objects.write("commit", text.encode())

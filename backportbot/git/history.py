@@ -1,0 +1,75 @@
+"""Commits, and the files that they change."""
+
+import re
+from collections.abc import Iterable, Sequence
+from sys import intern
+
+from backportbot.git.batches import in_batches
+from backportbot.git.process import Git, decode, encode
+from backportbot.model import Commit, Entry, FileChange, Person
+
+_FORMAT = ("--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%ad%x00%ct%x00%B%x00", "--no-commit-header", "--date=raw")
+_RAW = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|(\w+)\0")
+
+
+class History:
+    def __init__(self, git: Git) -> None:
+        self._git = git
+        self._files: dict[str, tuple[FileChange, ...]] = {}
+
+    def log(self, *revisions: str, options: Sequence[str] = (), paths: Iterable[str] = ()) -> list[Commit]:
+        """Commits, newest first. Revisions and paths go through stdin, where they cannot be options."""
+        wanted = "\n".join([*revisions, "--", *(path for path in paths if "\n" not in path), ""])
+        listing = self._git.run("rev-list", *_FORMAT, "--encoding=UTF-8", *options, "--stdin", stdin=encode(wanted))
+        fields = iter(decode(listing).split("\0"))
+        return [
+            Commit(id_.strip(), tree, tuple(parents.split()), Person(name, email), authored, int(time or 0), message)
+            for id_, tree, parents, name, email, authored, time, message in zip(*[fields] * 8, strict=False)
+        ]
+
+    def commits(self, *ids: str) -> list[Commit]:
+        return self.log(*ids, options=["--no-walk=unsorted"]) if ids else []
+
+    def commit(self, commit_id: str) -> Commit:
+        return self.commits(commit_id)[0]
+
+    def ids(self, *revisions: str, options: Sequence[str] = ()) -> list[str]:
+        return self._git.text("rev-list", *options, "--stdin", stdin=encode("\n".join([*revisions, ""]))).split()
+
+    def find(self, revision: str) -> str | None:
+        """The commit that a user's revision names."""
+        found = self._git.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+        return None if found.status else decode(found.out).strip()
+
+    def is_ancestor(self, commit: str, tip: str) -> bool:
+        return self._git.attempt("merge-base", "--is-ancestor", commit, tip).status == 0
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return decode(self._git.attempt("merge-base", one, other).out).strip() or None
+
+    def files(self, commit: Commit) -> tuple[FileChange, ...]:
+        """What a commit changes against its first parent."""
+        if commit.id not in self._files:
+            self.load_files([commit])
+        return self._files[commit.id]
+
+    def load_files(self, commits: Iterable[Commit]) -> None:
+        lines = {" ".join([commit.id, *commit.parents[:1]]): None for commit in commits if commit.id not in self._files}
+        for loaded in in_batches(self._diff, list(lines)):
+            self._files |= loaded
+
+    def _diff(self, lines: Sequence[str]) -> dict[str, tuple[FileChange, ...]]:
+        options = ("-r", "-z", "--raw", "--no-renames", "--root", "--always", "--ignore-submodules=none")
+        listing = self._git.run("diff-tree", *options, "--stdin", stdin="\n".join([*lines, ""]).encode())
+        found: dict[str, list[FileChange]] = {}
+        current: list[FileChange] = []
+        for old_mode, new_mode, old, new, path, commit in _RAW.findall(decode(listing)):
+            if commit:
+                current = found[commit] = []
+            else:
+                current.append(FileChange(intern(path), _entry(old_mode, old), _entry(new_mode, new)))
+        return {commit: tuple(files) for commit, files in found.items()}
+
+
+def _entry(mode: str, blob: str) -> Entry | None:
+    return None if mode == "000000" else Entry(intern(mode), intern(blob))

@@ -1,0 +1,101 @@
+"""Reads objects from the repository, and writes new ones to a scratch store until they are kept."""
+
+import hashlib
+import os
+import re
+import zlib
+from collections.abc import Callable, Iterable, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from backportbot.errors import GitError
+from backportbot.git.process import Git, decode, encode
+from backportbot.model import Entry
+
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+_TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+_SCRATCH_CONFIG = "[core]\nbare = true\ncompression = 0\nfsync = none\nattributesFile = \n"
+
+
+class Objects:
+    def __init__(self, git: Git, object_directory: Path, scratch: Path) -> None:
+        for folder in ("refs", "info", "objects/info"):
+            (scratch / folder).mkdir(parents=True)
+        (scratch / "HEAD").write_bytes(b"ref: refs/heads/scratch\n")
+        (scratch / "config").write_bytes(_SCRATCH_CONFIG.encode())
+        (scratch / "objects/info/alternates").write_bytes(os.fsencode(object_directory) + b"\n")
+        self.store = scratch / "objects"
+        self._repository = git
+        # Both see the scratch objects as well as the repository's; `writer` adds only to the scratch store.
+        self.reader = git.extended({"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.store)})
+        self.writer = git.extended({"GIT_OBJECT_DIRECTORY": str(self.store)})
+        # Merges run here, out of reach of the user's checkout, attributes and merge drivers.
+        isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+        self.scratch = Git(scratch, isolated | {"GIT_DIR": str(scratch), "GIT_OBJECT_DIRECTORY": str(self.store)})
+        self.fetch_missing: Callable[[list[str]], None] | None = None  # set in a partial clone
+        self.tree = lru_cache(maxsize=4096)(self._read_tree)
+
+    def read(self, object_id: str) -> bytes:
+        content = self.reader.read_object(object_id)
+        if content is None:
+            raise GitError("missing_object", f"The clone lacks object {object_id}. Fetch again, or use a full clone.")
+        return content
+
+    def text(self, entry: Entry | None) -> str:
+        return decode(self.read(entry.id)) if entry else ""
+
+    def sizes(self, object_ids: Iterable[str]) -> dict[str, int]:
+        """The sizes of those objects that can be had. A partial clone fetches the missing ones in one request."""
+        wanted = set(object_ids)
+        found = self._local_sizes(wanted)
+        if self.fetch_missing and (missing := wanted - found.keys()):
+            self.fetch_missing(sorted(missing))
+            found |= self._local_sizes(missing)
+        return found
+
+    def prefetch(self, object_ids: Iterable[str]) -> None:
+        if self.fetch_missing:
+            self.sizes(object_ids)
+
+    def write(self, kind: str, content: bytes) -> str:
+        stored = b"%s %d\0%s" % (kind.encode(), len(content), content)
+        object_id = hashlib.sha1(stored, usedforsecurity=False).hexdigest()
+        path = self.store / object_id[:2] / object_id[2:]
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(zlib.compress(stored, 1))
+        return object_id
+
+    def write_text(self, text: str) -> str:
+        return self.write("blob", encode(text))
+
+    def write_tree(self, entries: Mapping[str, Entry]) -> str:
+        rows = sorted(
+            (encode(name) + b"/" * entry.is_directory, encode(f"{entry.mode} {name}\0") + bytes.fromhex(entry.id))
+            for name, entry in entries.items()
+        )
+        return self.write("tree", b"".join(row for _, row in rows))
+
+    def keep(self, tip: str, base: str) -> None:
+        """Copies what `tip` adds to `base` from the scratch store into the repository."""
+        options = ("--revs", "--local", "--stdout", "--quiet", "--window=0", "--missing=allow-any")
+        pack = self.writer.run("pack-objects", *options, stdin=f"{tip}\n^{base}\n".encode())
+        self._repository.run("unpack-objects", "-q", stdin=pack)
+
+    def lend(self, object_directory: Path) -> None:
+        """Lets another repository read these objects. What it writes stays its own."""
+        (object_directory / "info/alternates").write_bytes(os.fsencode(self.store) + b"\n")
+
+    def close(self) -> None:
+        self.reader.close()
+
+    def _local_sizes(self, object_ids: set[str]) -> dict[str, int]:
+        if not object_ids:
+            return {}
+        listing = self.scratch.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(object_ids).encode())
+        rows = map(str.split, listing.splitlines())
+        return {row[0]: int(row[2]) for row in rows if len(row) == 3}
+
+    def _read_tree(self, tree_id: str) -> dict[str, Entry]:
+        rows = _TREE_ENTRY.findall(self.read(tree_id))
+        return {decode(name): Entry(mode.decode(), raw_id.hex()) for mode, name, raw_id in rows}

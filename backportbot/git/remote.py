@@ -1,0 +1,175 @@
+"""A remote's branches: listing, fetching no more than is needed, and pushing with a lease."""
+
+import logging
+import re
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+
+from backportbot.errors import GitError
+from backportbot.git.process import Finished, decode
+from backportbot.git.repository import Repository
+
+log = logging.getLogger(__name__)
+TOKEN_VARIABLE = "BACKPORTBOT_GIT_TOKEN"
+_HELPER = f'!f() {{ test "$1" = get && echo username=x-access-token && echo "password=${TOKEN_VARIABLE}"; }}; f'
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
+_PUSH_REFUSALS = {
+    r"refusing to allow .* workflow": (
+        "workflow_permission",
+        "The change edits a workflow file, which this token may not push. Use a GitHub App token with the "
+        "`workflows` permission, or a personal token with the `workflow` scope.",
+    ),
+    r"stale info|cannot lock ref|failed to update ref|already exists|incorrect old value": (
+        "branch_moved",
+        "Someone else changed the branch meanwhile. Run again.",
+    ),
+    r"remote rejected": (
+        "push_rejected",
+        "A protection rule or hook rejected it. Exempt the bot, or choose another name with pick.branch_name.",
+    ),
+    r"403|401|[Pp]ermission|Authentication|could not read Username": (
+        "no_permission",
+        "The token needs `contents: write`. Without it, push to a fork with --push-remote.",
+    ),
+}
+
+
+class Remote:
+    """`name` is a git remote, or any name when `url` is given. Offline, the clone's last fetch stands in."""
+
+    def __init__(self, repository: Repository, name: str, *, url: str | None = None, offline: bool = False) -> None:
+        self.name = name
+        self.url = url or repository.settings[f"remote.{name}.url"]
+        self.offline = offline
+        self._repository = repository
+        self._address = url or name
+        self._prefix = f"refs/backportbot/{name}/" if url else f"refs/remotes/{name}/"
+        self._git = repository.git
+        self._fetched: dict[str, str] = {}
+
+    def authenticate(self, server: str, token: str) -> None:
+        """Offers this token to that server alone, in place of any that a checkout left behind."""
+        settings = (f"http.{server}/.extraheader=", f"credential.{server}.helper=", f"credential.{server}.helper={_HELPER}")
+        options = [word for setting in settings for word in ("-c", setting)]
+        self._git = self._repository.git.extended({TOKEN_VARIABLE: token}, *options)
+
+    @property
+    def is_promisor(self) -> bool:
+        return self._repository.is_set(f"remote.{self.name}.promisor")
+
+    @cached_property
+    def branches(self) -> dict[str, str]:
+        if not self.offline:
+            listing = self._ask("ls-remote", "--heads", "--", self._address)
+            return {name: commit for commit, name in re.findall(r"^(\w+)\trefs/heads/(.+)$", listing, re.M)}
+        tracked = self._repository.refs(self._prefix)
+        tracked.pop("HEAD", None)
+        # A bare clone keeps the remote's branches as its own.
+        return (self._repository.refs("refs/heads/") if self._repository.is_bare else {}) | tracked
+
+    def default_branch(self) -> str | None:
+        if self.offline:
+            return (self._repository.symbolic_ref(f"{self._prefix}HEAD") or "").removeprefix(self._prefix) or None
+        found = re.match(r"ref: refs/heads/(.+)\t", self._ask("ls-remote", "--symref", "--", self._address, "HEAD"))
+        return found[1] if found else None
+
+    def refresh(self) -> None:
+        self.__dict__.pop("branches", None)
+        self._fetched.clear()
+
+    def tips(self, branches: Iterable[str]) -> dict[str, str]:
+        """Fetches those of the branches that exist. A shallow clone gets their tips alone."""
+        wanted = [branch for branch in branches if branch in self.branches]
+        if self.offline:
+            return {branch: self.branches[branch] for branch in wanted}
+        if new := [branch for branch in wanted if branch not in self._fetched]:
+            known = self._repository.refs(self._prefix)
+            if stale := [branch for branch in new if known.get(branch) != self.branches[branch]]:
+                # A depth would cut short the history of a tip that is already here.
+                shallow = self._repository.shallow_commits()
+                absent = [b for b in stale if shallow and not self._repository.history.find(self.branches[b])]
+                self._fetch(map(self._refspec, absent), "--depth=1")
+                self._fetch(self._refspec(branch) for branch in stale if branch not in absent)
+                known = self._repository.refs(self._prefix)
+            self._fetched |= {branch: known[branch] for branch in new}
+        return {branch: self._fetched[branch] for branch in wanted}
+
+    def deepen(self, tips: Iterable[str], since: int = 0) -> None:
+        """Completes a shallow clone's history of these commits back to a time, or to the start."""
+        for tip in tips:
+            if self._cuts(tip, since):
+                self._fetch([tip], f"--shallow-since=@{since - 1} +0000" if since else "--depth=2147483647")
+                # The oldest commits need their parents too, or what they changed cannot be told.
+                self._fetch(self._cuts(tip, since), "--depth=2")
+
+    def fetch_commit(self, commit: str, depth: int = 1) -> None:
+        """Fetches a public commit. A shallow clone gets `depth` generations of it."""
+        history, shallow = self._repository.history, self._repository.shallow_commits()
+        if not history.find(commit):
+            self._fetch([commit], *([f"--depth={depth}"] if shallow else []))
+        elif shallow & set(history.ids(commit, options=["--first-parent", f"--max-count={depth - 1}"])):
+            self._fetch([commit], f"--depth={depth}")
+
+    def fetch_objects(self, object_ids: Sequence[str]) -> None:
+        if not self.offline:
+            git = self._git.extended({}, "-c", "fetch.negotiationAlgorithm=noop")
+            git.run(*_FETCH, "--filter=blob:none", "--stdin", self._address, stdin="\n".join(object_ids).encode())
+
+    def tags(self) -> dict[str, str]:
+        if self.offline:
+            return self._repository.refs("refs/tags/")
+        rows = re.findall(r"^(\w+)\trefs/tags/([^^\n]+)", self._ask("ls-remote", "--tags", "--", self._address), re.M)
+        return {name: commit for commit, name in rows}  # an annotated tag's commit is listed last
+
+    def push(self, branch: str, commit: str | None, expected: str | None) -> None:
+        """Sets or deletes a branch, only while it is at `expected` (None: absent)."""
+        ref = f"refs/heads/{branch}"
+        options = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", f"--force-with-lease={ref}:{expected or ''}")
+        finished = self._git.attempt("push", *options, "--", self._address, f"{commit or ''}:{ref}")
+        self._fetched.pop(branch, None)
+        if finished.status:
+            self.refresh()
+            if self.branches.get(branch) != commit:  # else it took effect, and only the answer was lost
+                raise _refusal(branch, finished.complaint)
+        elif commit:
+            self.branches[branch] = commit
+        else:
+            self.branches.pop(branch, None)
+
+    def _cuts(self, tip: str, since: int) -> list[str]:
+        """The commits since a time at which a tip's history is cut off."""
+        shallow = self._repository.shallow_commits()
+        if self.offline or not shallow:
+            return []
+        return [c.id for c in self._repository.history.log(tip) if c.id in shallow and c.committed >= since]
+
+    def _refspec(self, branch: str) -> str:
+        return f"+refs/heads/{branch}:{self._prefix}{branch}"
+
+    def _fetch(self, refspecs: Iterable[str], *options: str) -> None:
+        if not self.offline and (wanted := list(refspecs)):
+            self._ask(*_FETCH, "--refmap=", *options, "--", self._address, *wanted)
+
+    def _ask(self, *args: str) -> str:
+        """Runs a command that only reads from the remote, and so is safe to repeat."""
+        from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_exponential
+
+        finished: Finished = Retrying(
+            retry=retry_if_result(lambda finished: finished.status != 0),
+            stop=stop_after_attempt(3),
+            wait=wait_exponential(multiplier=0.25),
+            before_sleep=lambda _: log.info("git %s from %s failed; trying again.", args[0], self.name),
+            retry_error_callback=lambda state: state.outcome and state.outcome.result(),
+        )(self._git.attempt, *args)
+        if finished.status:
+            cure = "Check the network and your access, or read the last fetch with --offline."
+            raise GitError("fetch_failed", f"Could not fetch from {self.name}: {finished.complaint}\n{cure}")
+        return decode(finished.out)
+
+
+def _refusal(branch: str, complaint: str) -> GitError:
+    code, cure = next(
+        (known for pattern, known in _PUSH_REFUSALS.items() if re.search(pattern, complaint)),
+        ("push_failed", "Check the network, and run again."),
+    )
+    return GitError(code, f"Could not push {branch}. {cure}\nGit said: {complaint}")

@@ -1,0 +1,119 @@
+"""The user's repository: its settings and refs, and new commits. Its work tree is never touched."""
+
+import os
+import tempfile
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+
+from backportbot.errors import GitError, UsageError
+from backportbot.git.content import Content
+from backportbot.git.history import History
+from backportbot.git.objects import EMPTY_TREE, Objects
+from backportbot.git.process import Git, decode, encode, native
+from backportbot.git.snapshot import Snapshot
+from backportbot.model import Commit, Person
+
+# Commits in the Action, or where git knows no one, are made in this name.
+BOT = Person("github-actions[bot]", "41898282+github-actions[bot]@users.noreply.github.com")
+_ENV = {"GIT_NO_REPLACE_OBJECTS": "1", "GIT_LITERAL_PATHSPECS": "1", "GIT_TERMINAL_PROMPT": "0"}
+
+
+class Repository:
+    def __init__(self, directory: Path) -> None:
+        if not directory.is_dir():
+            raise UsageError("no_repository", f"{directory} is not a directory. Give -C a git clone.")
+        self.git = Git(directory.resolve(), _ENV)
+        asked = ("--is-bare-repository", "--show-object-format", "--git-common-dir", "--git-path", "objects")
+        found = self.git.attempt("rev-parse", "--path-format=absolute", *asked, "--show-cdup")
+        if found.status:
+            raise UsageError("no_repository", f"{found.complaint}\nRun inside a git clone, or name one with -C.")
+        bare, object_format, git_dir, objects, *up = os.fsdecode(found.out).splitlines()
+        if object_format != "sha1":
+            raise UsageError("no_repository", "Only SHA-1 repositories are supported, as on GitHub.")
+        self.is_bare = bare == "true"
+        self.git_dir = Path(git_dir)
+        self.root = self.git.directory.joinpath(*up).resolve()
+        self.git = Git(self.root, _ENV)
+        self._scratch = tempfile.TemporaryDirectory(prefix="backportbot-", ignore_cleanup_errors=True)
+        self.objects = Objects(self.git, Path(objects), Path(self._scratch.name))
+        self.history = History(self.objects.reader)
+        self.content = Content(self.objects)
+
+    def close(self) -> None:
+        self.objects.close()
+        self._scratch.cleanup()
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        rows = [row.partition("\n") for row in decode(self.git.run("config", "--list", "-z")).split("\0")]
+        return {key: value if has_value else "true" for key, has_value, value in rows}
+
+    def is_set(self, key: str) -> bool:
+        return self.settings.get(key, "").lower() in ("true", "yes", "on", "1")
+
+    def shallow_commits(self) -> set[str]:
+        """The commits at which a shallow clone's history is cut off."""
+        path = self.git_dir / "shallow"
+        return set(path.read_text("ascii").split()) if path.exists() else set()
+
+    def refs(self, prefix: str, *options: str) -> dict[str, str]:
+        """Names under a prefix, and their commits."""
+        columns = "--format=%(refname) %(if)%(*objectname)%(then)%(*objectname)%(else)%(objectname)%(end)"
+        rows = (row.split(" ") for row in self.git.text("for-each-ref", columns, *options, prefix).split("\n") if row)
+        return {name.removeprefix(prefix): commit for name, commit in rows}
+
+    def symbolic_ref(self, name: str) -> str | None:
+        return decode(self.git.attempt("symbolic-ref", "--quiet", name).out).strip() or None
+
+    def is_branch_name(self, name: str) -> bool:
+        return not name.startswith("-") and self.git.attempt("check-ref-format", f"refs/heads/{name}").status == 0
+
+    def set_branch(self, name: str, commit: str, expected: str | None) -> None:
+        """Moves a local branch, unless someone else moved it or has it checked out."""
+        if expected and self.git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{name}"):
+            raise GitError("branch_in_use", f"{name} is checked out. Switch to another branch, and run again.")
+        self.git.run("update-ref", "-m", "backportbot", f"refs/heads/{name}", commit, expected or "")
+
+    def snapshot(self, commit: Commit | None) -> Snapshot:
+        return Snapshot(self.objects, commit.tree if commit else EMPTY_TREE)
+
+    def before(self, commit: Commit) -> Snapshot:
+        """The files of a commit's first parent."""
+        if not commit.parents:
+            return self.snapshot(None)
+        return Snapshot(self.objects, self.objects.read(commit.parents[0])[5:45].decode())
+
+    @cached_property
+    def committer(self) -> Person:
+        found = self.git.extended({}, "-c", "user.useConfigOnly=true").attempt("var", "GIT_COMMITTER_IDENT")
+        name, _, rest = decode(found.out).partition(" <")
+        return BOT if found.status else Person(name, rest.partition(">")[0])
+
+    def commit(self, tree: str, parent: str, original: Commit, message: str) -> str:
+        """A scratch commit with the original's author, signed when git is set up to sign."""
+        identity = {
+            "GIT_AUTHOR_NAME": original.author.name or original.author.email or "unknown",
+            "GIT_AUTHOR_EMAIL": original.author.email,
+            "GIT_AUTHOR_DATE": f"@{original.authored}",
+            "GIT_COMMITTER_NAME": self.committer.name,
+            "GIT_COMMITTER_EMAIL": self.committer.email,
+        }
+        env = {name: native(value) for name, value in identity.items()}
+        git = self.objects.writer.extended(env, "-c", "i18n.commitEncoding=UTF-8")
+        signing = ["-S"] if self.is_set("commit.gpgsign") else []
+        return git.text("commit-tree", *signing, "-p", parent, tree, stdin=encode(message))
+
+    def grep(self, tree: str, texts: Iterable[str], *, words: bool) -> dict[str, set[str]]:
+        """For each of the texts that occurs in a tree, the files that hold it."""
+        patterns = encode("".join(f"{text}\n" for text in texts))
+        if not patterns:
+            return {}
+        options = ["-F", "-I", "-o", "-z", *(["-w"] if words else []), "-f", "-"]
+        found: dict[str, set[str]] = {}
+        # In the scratch repository, a partial clone searches the files it has and fetches none.
+        for row in decode(self.objects.scratch.attempt("grep", *options, tree, stdin=patterns).out).split("\n"):
+            place, separator, text = row.partition("\0")
+            if separator:
+                found.setdefault(text, set()).add(place.partition(":")[2])
+        return found

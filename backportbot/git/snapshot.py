@@ -1,0 +1,80 @@
+"""A tree with edits laid over it, read only as far as it is asked about."""
+
+from collections.abc import Iterator, Mapping
+
+from backportbot.git.objects import EMPTY_TREE, Objects
+from backportbot.model import Entry
+
+Edits = Mapping[str, Entry | None]
+
+
+class Snapshot:
+    __slots__ = ("edits", "objects", "tree")
+
+    def __init__(self, objects: Objects, tree: str, edits: Edits | None = None) -> None:
+        self.objects = objects
+        self.tree = tree
+        self.edits = edits or {}
+
+    def edited(self, edits: Edits) -> "Snapshot":
+        return Snapshot(self.objects, self.tree, {**self.edits, **edits}) if edits else self
+
+    def get(self, path: str) -> Entry | None:
+        """The file, link or submodule at a path."""
+        if path in self.edits:
+            return self.edits[path]
+        entry = self._stored(path)
+        return None if entry is None or entry.is_directory else entry
+
+    def has_directory(self, path: str) -> bool:
+        return not path or next(self.files(path), None) is not None
+
+    def files(self, directory: str = "") -> Iterator[tuple[str, Entry]]:
+        prefix = f"{directory}/" if directory else ""
+        top = self._stored(directory) if directory else Entry("40000", self.tree)
+        if top and top.is_directory:
+            yield from (found for found in self._walk(top.id, prefix) if found[0] not in self.edits)
+        yield from ((path, entry) for path, entry in self.edits.items() if entry and path.startswith(prefix))
+
+    def write(self) -> str:
+        return self._rewrite(self.tree, self.edits)
+
+    def _stored(self, path: str) -> Entry | None:
+        *folders, name = path.split("/")
+        entries = self.objects.tree(self.tree)
+        for folder in folders:
+            entry = entries.get(folder)
+            if entry is None or not entry.is_directory:
+                return None
+            entries = self.objects.tree(entry.id)
+        return entries.get(name)
+
+    def _walk(self, tree: str, prefix: str) -> Iterator[tuple[str, Entry]]:
+        for name, entry in self.objects.tree(tree).items():
+            if entry.is_directory:
+                yield from self._walk(entry.id, f"{prefix}{name}/")
+            else:
+                yield prefix + name, entry
+
+    def _rewrite(self, tree: str, edits: Edits) -> str:
+        if not edits:
+            return tree
+        entries = dict(self.objects.tree(tree))
+        below: dict[str, dict[str, Entry | None]] = {}
+        for path, entry in edits.items():
+            name, slash, rest = path.partition("/")
+            if slash:
+                below.setdefault(name, {})[rest] = entry
+            elif entry:
+                entries[name] = entry
+            elif name in entries and not entries[name].is_directory:
+                del entries[name]
+        for name, inner in below.items():
+            old = entries.get(name)
+            old_tree = old.id if old and old.is_directory else None
+            subtree = self._rewrite(old_tree or EMPTY_TREE, inner)
+            if subtree != EMPTY_TREE:
+                entries[name] = Entry("40000", subtree)
+            elif old_tree:
+                del entries[name]
+        return self.objects.write_tree(entries)

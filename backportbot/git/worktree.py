@@ -1,0 +1,67 @@
+"""The bot's own work trees, for `resolve`, `verify` and the resolver."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from backportbot.git.process import Git, decode, encode
+from backportbot.git.repository import Repository
+from backportbot.git.snapshot import Snapshot
+from backportbot.model import Conflict
+
+
+class WorkTree:
+    def __init__(self, repository: Repository, path: Path) -> None:
+        self.path = path
+        self._repository = repository
+        self._git = Git(path, {"GIT_LITERAL_PATHSPECS": "1"}, ("-c", "core.hooksPath=/dev/null"))
+
+    def create(self, commit: str) -> None:
+        self.remove()
+        self._repository.git.run("worktree", "add", "--force", "--detach", "--no-checkout", str(self.path), commit)
+
+    def remove(self) -> None:
+        self._repository.git.attempt("worktree", "remove", "--force", "--force", str(self.path))
+        shutil.rmtree(self.path, ignore_errors=True)
+
+    def show(self, head: str, tree: str, conflicts: Sequence[Conflict] = ()) -> None:
+        """Puts HEAD at a commit and the files at a tree, with the conflicts unmerged as git would leave them."""
+        self._git.run("read-tree", "--reset", "-u", tree)
+        self._git.run("update-ref", "--no-deref", "HEAD", head)
+        rows = []
+        for conflict in conflicts:
+            stages = enumerate((conflict.base, conflict.ours, conflict.theirs), 1)
+            rows.append(f"0 {'0' * 40}\t{conflict.path}\0")
+            rows += [f"{entry.mode} {entry.id} {stage}\t{conflict.path}\0" for stage, entry in stages if entry]
+        self._git.run("update-index", "-z", "--index-info", stdin=encode("".join(rows)))
+
+    def unmerged(self) -> set[str]:
+        return set(decode(self._git.run("diff", "--name-only", "--diff-filter=U", "-z")).split("\0")) - {""}
+
+    def untracked(self) -> list[str]:
+        return decode(self._git.run("ls-files", "--others", "--exclude-standard", "-z")).split("\0")[:-1]
+
+    def capture(self) -> Snapshot:
+        """The tracked files as they are now, in the scratch store. The index stays as it is."""
+        index = Path(self._git.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
+        copy = shutil.copy2(index, index.with_name("index.backportbot"))
+        store = self._repository.objects.store
+        git = self._git.extended({"GIT_INDEX_FILE": str(copy), "GIT_OBJECT_DIRECTORY": str(store)})
+        git.run("add", "--update")
+        return Snapshot(self._repository.objects, git.text("write-tree"))
+
+
+@contextmanager
+def throwaway(repository: Repository, head: str, tree: str, conflicts: Sequence[Conflict] = ()) -> Iterator[WorkTree]:
+    """A work tree in a repository of its own, which has none of the clone's remotes or credentials."""
+    with tempfile.TemporaryDirectory(prefix="backportbot-work-", ignore_cleanup_errors=True) as folder:
+        path = Path(folder)
+        Git(path).run("init", "--quiet", "--template=")
+        repository.objects.lend(path / ".git/objects")
+        (path / ".git/shallow").write_text("".join(f"{commit}\n" for commit in repository.shallow_commits()), "ascii")
+        repository.objects.prefetch(entry.id for _, entry in Snapshot(repository.objects, tree).files() if entry.is_file)
+        work = WorkTree(repository, path)
+        work.show(head, tree, conflicts)
+        yield work

@@ -1,0 +1,1 @@
+"""The GitHub API in our own values and errors: the only importer of PyGithub."""

@@ -1,0 +1,66 @@
+"""What kind of change something is, from its paths, words and labels."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cache
+
+from pathspec import PathSpec
+
+from backportbot.config import Category, SweepSettings
+
+_FEATURE = re.compile(r"(?:\[[^\]]*\] *|[\w/.-]+: )*(?:feat\b|add|introduce|implement|support|new\b|allow|enable|expose)", re.I)
+_FAULT = re.compile(
+    r"\b(?:fix(?:es|ed)?\b|bug\b|crash|leak|regression|overflow|race condition|deadlock|segfault|panic|corrupt|cve-"
+    r"|use.after.free|out.of.bounds?|wrong|incorrect|broke)",
+    re.I,
+)
+
+
+def has_word(text: str, words: tuple[str, ...]) -> bool:
+    return bool(words and _word_pattern(words).search(text))
+
+
+def has_label(labels: Iterable[str], wanted: Iterable[str]) -> bool:
+    return not {label.casefold().strip() for label in labels}.isdisjoint(label.casefold() for label in wanted)
+
+
+@cache
+def path_matches(path: str, patterns: tuple[str, ...]) -> bool:
+    """Whether gitignore-style patterns cover a path, in any letter case."""
+    return _path_matcher(patterns)(path.casefold())
+
+
+def categorise(categories: Mapping[str, Category], title: str, labels: Sequence[str], paths: Sequence[str]) -> list[str]:
+    return [
+        name
+        for name, category in categories.items()
+        if category.enabled
+        and (
+            has_word(title, category.title_words)
+            or has_label(labels, category.labels)
+            or any(path_matches(path, category.paths) for path in paths)
+        )
+    ]
+
+
+def is_fix(settings: SweepSettings, titles: str, labels: Sequence[str], description: str) -> bool:
+    if has_word(titles, settings.fix_words) or has_label(labels, settings.fix_labels):
+        return True
+    # The bulleted subjects of a squash ("* fix lint") describe its review, not its purpose.
+    prose = re.sub(r"^[*-] .*", "", description, flags=re.M)
+    return not _FEATURE.match(titles) and bool(_FAULT.search(prose))
+
+
+def looks_like_feature(settings: SweepSettings, title: str) -> bool:
+    return bool(_FEATURE.match(title)) and not has_word(title, settings.fix_words)
+
+
+@cache
+def _word_pattern(words: tuple[str, ...]) -> re.Pattern[str]:
+    choices = (re.escape(word.removesuffix("*")) + ("" if word.endswith("*") else r"(?!\w)") for word in words)
+    return re.compile(rf"(?<![^\W_])(?:{'|'.join(choices)})", re.I)
+
+
+@cache
+def _path_matcher(patterns: tuple[str, ...]) -> Callable[[str], bool]:
+    return PathSpec.from_lines("gitignore", map(str.casefold, patterns), backend="simple").match_file

@@ -1,0 +1,117 @@
+"""Tells prose from code in Markdown, and keeps users' text from acting as markup."""
+
+import re
+from collections.abc import Callable, Iterator
+
+_FENCE = re.compile(r"[ \t]{0,12}(`{3,}|~{3,})([^\n]*)")
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+JOINER = "\u2060"  # invisible, and enough to stop a mention
+
+
+def printable(text: str) -> str:
+    """Text without terminal escapes, direction overrides or bytes that were not UTF-8."""
+    return _CONTROL.sub("\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def escape(text: str) -> str:
+    """One line that shows as typed, in a table too, and mentions no one."""
+    return re.sub(r"([\\`*_\[\]<>|&~])", r"\\\1", one_line(text)).replace("@", f"@{JOINER}")
+
+
+def code(text: str) -> str:
+    text = one_line(text)
+    ticks = "`" * (_longest_ticks(text) + 1)
+    return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
+
+
+def cell(markup: str) -> str:
+    """Inline code made safe for a table, where a bar ends the cell even inside backticks."""
+    return markup.replace("|", "\\|")
+
+
+def fenced(text: str, language: str = "") -> str:
+    fence = "`" * max(3, _longest_ticks(text) + 1)
+    return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"
+
+
+def pieces(text: str) -> Iterator[tuple[str, bool]]:
+    """The text in order, as (piece, whether it is code)."""
+    for block, fence in _blocks(text):
+        if fence is None:
+            for paragraph in re.split(r"(\n[ \t\r]*\n)", block):
+                yield from _code_spans(paragraph)
+        else:
+            yield block, True
+
+
+def map_prose(text: str, change: Callable[[str], str]) -> str:
+    return "".join(piece if is_code else change(piece) for piece, is_code in pieces(text))
+
+
+def close_fence(text: str) -> str:
+    """Ends a code block that the text leaves open, so that it does not swallow what follows."""
+    open_fence = [None, *(fence for _, fence in _blocks(text))][-1]
+    return f"{text}\n{open_fence}" if open_fence else text
+
+
+def spoken_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The numbered lines that the author says themselves: none from quotes, code or HTML comments."""
+    from markdown_it import MarkdownIt
+
+    lines = re.split(r"\r\n|\r|\n", text)
+    quoted = 0
+    for token in MarkdownIt("commonmark").disable("inline").parse(text):
+        quoted += {"blockquote_open": 1, "blockquote_close": -1}.get(token.type, 0)
+        if token.type == "inline" and token.map and not quoted:
+            paragraph = "\n".join(lines[slice(*token.map)])
+            # Code and comments that span lines hide those lines; inline code within a line hides nothing else.
+            masked = "".join(_blank(piece) if is_code else piece for piece, is_code in _code_spans(paragraph))
+            masked = re.sub(r"<!--.*?(?:-->|\Z)", lambda found: _blank(found[0]), masked, flags=re.DOTALL)
+            yield from enumerate(masked.split("\n"), token.map[0])
+
+
+def _blank(text: str) -> str:
+    return "\n".join("\ufffc" for _ in text.split("\n"))
+
+
+def _longest_ticks(text: str) -> int:
+    return max(map(len, re.findall(r"`+", text)), default=0)
+
+
+def _blocks(text: str) -> Iterator[tuple[str, str | None]]:
+    """Prose (None), closed code blocks (""), and a last unclosed one (its fence)."""
+    held: list[str] = []
+    fence = None
+    for line in re.findall(r"[^\n]*\n|[^\n]+", text):
+        found = _FENCE.match(line)
+        if fence is None and found and not (found[1][0] == "`" and "`" in found[2]):
+            yield "".join(held), None
+            held, fence = [line], found[1]
+        elif fence and found and found[1].startswith(fence) and not found[2].strip():
+            yield "".join([*held, line]), ""
+            held, fence = [], None
+        else:
+            held.append(line)
+    yield "".join(held), fence
+
+
+def _code_spans(paragraph: str) -> Iterator[tuple[str, bool]]:
+    runs = list(re.finditer(r"`+", paragraph))
+    closers: dict[int, int] = {}
+    latest: dict[int, int] = {}
+    for run in reversed(runs):
+        if len(run[0]) in latest:
+            closers[run.start()] = latest[len(run[0])]
+        latest[len(run[0])] = run.end()
+    done = 0
+    for run in runs:
+        start = run.start()
+        if start >= done and start in closers and paragraph[start - 1 : start] != "\\":
+            yield paragraph[done:start], False
+            done = closers[start]
+            yield paragraph[start:done], True
+    yield paragraph[done:], False

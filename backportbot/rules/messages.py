@@ -1,0 +1,76 @@
+"""What commit messages say about other commits, and the message of a pick."""
+
+import re
+
+from backportbot.model import Commit, Person
+from backportbot.rules.references import NUMBER, numbers
+
+_ID = r"\b[0-9a-f]{7,40}\b"
+_PICKED = re.compile(rf"^[ \t(\[*]{{0,8}}(?:cherry[- ]?picked|back-?ported) from (?:commit )?({_ID})|^commit ({_ID}) upstream", re.I | re.M)
+_TRAILER = re.compile(r"[\w-]+: \S|\(cherry picked from commit |\s+\S")
+_MERGED_PULL = re.compile(rf"Merge pull request (?:'.*' \()?#({NUMBER})")
+_OWN_NUMBER = re.compile(rf"\(#({NUMBER})\)\.?$")
+_SYNC = re.compile(r"Merge (?:remote-tracking branch|remote branch|branch '[^']+' of )")
+_BLAMING = re.compile(
+    r"\b(?:regress\w*|introduced?|broken?|caused|follow[- ]?up|fix[- ]?up|amends?|missed|overlooked|leftover|oversight"
+    r"|since|bug (?:in|from))\b(?:[^.\n]|\.\S|\n(?!\n)){0,80}",
+    re.I,
+)
+
+
+def picked_from(message: str) -> list[str]:
+    """The commits, perhaps abbreviated, that a message says it was picked from."""
+    return [(one or other).lower() for one, other in _PICKED.findall(message)]
+
+
+def pull_number(commit: Commit) -> int | None:
+    """The pull request that GitHub named when it made this commit."""
+    found = _MERGED_PULL.match(commit.subject) or _OWN_NUMBER.search(commit.subject[-20:])
+    return int(found[1]) if found else None
+
+
+def title(commit: Commit) -> str:
+    lines = [line.strip() for line in commit.message.splitlines() if line.strip()]
+    if _MERGED_PULL.match(commit.subject) and len(lines) > 1:
+        return lines[1]
+    return _OWN_NUMBER.sub("", commit.subject).rstrip()
+
+
+def gist(subject: str) -> str:
+    """A subject without the tags and numbers that a backport adds to it."""
+    subject = re.sub(r"\([^()]*#\d+[^()]*\)|^(?:\s*(?:\[[^\]]*\]|[*-] ))+", "", subject[:500])
+    return " ".join(re.findall(r"\w+", subject.casefold()))
+
+
+def is_sync_merge(commit: Commit) -> bool:
+    """Whether a merge is a `git pull`, whose second parent is the trunk's own history."""
+    return commit.is_merge and bool(_SYNC.match(commit.subject))
+
+
+def reverted(commit: Commit) -> tuple[list[str], list[int], str]:
+    """What a commit says it reverts: commit ids, pull request numbers, and a subject."""
+    ids = re.findall(rf"\b[Rr]evert(?:s|ed|ing)?\s+(?:commit\s+)?({_ID})", commit.message)
+    heading = title(commit)[:500]
+    is_revert = re.match(r"(?:\[[^\]]*\] *)*(?:revert|reapply)", heading, re.I)
+    quoted = re.search(r'"(.*)"', heading) if is_revert else None
+    pulls = re.findall(rf"^Reverts [\w./-]*#({NUMBER})", commit.message, re.M)
+    named = numbers(heading) if is_revert and not (quoted and quoted[1].lower().startswith("revert")) else []
+    return ids, [*map(int, pulls), *named], quoted[1] if quoted else ""
+
+
+def blamed(message: str) -> tuple[list[str], list[int]]:
+    """The commits and pull requests whose fault a message says it mends."""
+    ids = re.findall(rf"\bfix(?:es|ed)?:?\s+(?:commit\s+)?({_ID})", message, re.I)
+    phrases = " ".join(_BLAMING.findall(message))
+    return [*ids, *re.findall(_ID, phrases)], numbers(phrases)
+
+
+def for_pick(message: str, source: str, signer: Person | None) -> str:
+    """The original message, then where it came from, as `git cherry-pick -x [-s]` words it."""
+    message = message.rstrip()
+    _, has_body, last = message.rpartition("\n\n")
+    in_trailers = has_body and all(_TRAILER.match(line) for line in last.splitlines())
+    lines = [message, *([] if in_trailers else [""]), f"(cherry picked from commit {source})"]
+    if signer:
+        lines.append(f"Signed-off-by: {signer.name} <{signer.email}>")
+    return "\n".join([*lines, ""])

@@ -1,0 +1,59 @@
+"""References to issues and pull requests in text: reading them, and copying them safely."""
+
+import re
+
+from backportbot.rules import markdown
+
+NUMBER = r"[1-9]\d{0,8}\b"
+_NAME = r"[\w.-]{1,100}"
+PULL_URL = rf"https?://[^\s/]{{1,255}}/({_NAME}/{_NAME})/pull/({NUMBER})"
+_REFERENCE = rf"(?:(?:{_NAME}/{_NAME})?#|GH-|https?://[^\s/]{{1,255}}/{_NAME}/{_NAME}/(?:pull|issues)/){NUMBER}"
+_CLOSING = re.compile(rf"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)(?=:?\s{{0,20}}[\[<]?{_REFERENCE})", re.I)
+_URL = r"https?://\S+"
+_MENTION = re.compile(rf"({_URL})|(?<![A-Za-z0-9])@(?=[A-Za-z0-9])")
+_BARE = re.compile(rf"({_URL})|(?<![\w&/#])#({NUMBER})")
+_PICKING = r"(?:back[- ]?port|cherry[- ]?pick)(?:s|ed|ing)?"
+_LISTED = rf"(?:(?:PR|pull request)s? ?)?\(?{_REFERENCE}\)?"
+_BACKPORT_OF = re.compile(
+    rf"\b{_PICKING}[\]:]{{0,2}} {{0,3}}(?:(?:of|from|for):? {{1,3}})?((?:{_LISTED}(?:[ ,&+]{{0,4}}(?:and )?)){{1,100}})", re.I
+)
+_DOUBTED = re.compile(r"\b(?:not?|don't|never|needs?|requires?|after|before|should|will|todo|partial(?:ly)?|part of|revert)\b", re.I)
+
+
+def defuse(text: str) -> str:
+    """A copy that closes no issue, notifies no one and holds no marker."""
+
+    def defused(prose: str) -> str:
+        prose = re.sub(r"<!--.*?(-->|\Z)", lambda found: "" if found[1] else f"&lt;{found[0][1:]}", prose, flags=re.S)
+        prose = _CLOSING.sub(lambda found: "Refs" if found[0][0].isupper() else "refs", prose.replace("<!--", "&lt;!--"))
+        return _MENTION.sub(lambda found: found[1] or f"@{markdown.JOINER}", prose)
+
+    return markdown.close_fence(markdown.map_prose(markdown.printable(text), defused)).strip()
+
+
+def qualify(text: str, repository: str) -> str:
+    """Makes each `#N` name its repository, for text that moves to another one."""
+
+    def qualified(prose: str) -> str:
+        return _BARE.sub(lambda found: found[1] or f"{repository}#{found[2]}", prose)
+
+    return markdown.map_prose(text, qualified) if repository else text
+
+
+def numbers(text: str) -> list[int]:
+    return list(dict.fromkeys(int(number) for number in re.findall(rf"(?:(?<!&)#|/pull/)({NUMBER})", text)))
+
+
+def backported(title: str, body: str = "") -> list[int]:
+    """The pull requests that a title and body claim to be a backport of. A mere mention is no claim."""
+    title = title[:1000]
+    if _DOUBTED.match(title.lstrip("[\"' ")):
+        return []
+    claimed = [int(number) for number in re.findall(rf"\[PR #({NUMBER})/\w+ backport\]", title)]
+    for line in [title, *body.splitlines()]:
+        if not line.lstrip().startswith(">"):
+            claims = (m for m in _BACKPORT_OF.finditer(line) if not _DOUBTED.search(line[max(0, m.start() - 30) : m.start()]))
+            claimed += [number for claim in claims for number in numbers(claim[1])]
+    if re.match(rf"(?:\[[^\]]*\] *)*\[?{_PICKING}\b", title, re.I):
+        claimed += [number for group in re.findall(r"\(([^()]*)\)", title) for number in numbers(group)]
+    return list(dict.fromkeys(claimed))
