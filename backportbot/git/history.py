@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 from sys import intern
 
 from backportbot.git.batches import in_batches
-from backportbot.git.process import Git, decode, encode
+from backportbot.git.objects import Objects
+from backportbot.git.process import decode, encode
 from backportbot.model import Commit, Entry, FileChange, Person
 
 _FORMAT = ("--format=%H%x00%T%x00%P%x00%an%x00%ae%x00%ad%x00%ct%x00%B%x00", "--no-commit-header", "--date=raw")
@@ -13,8 +14,9 @@ _RAW = re.compile(r":(\d+) (\d+) (\w+) (\w+) \w+\0([^\0]*)\0|(\w+)\0")
 
 
 class History:
-    def __init__(self, git: Git) -> None:
-        self._git = git
+    def __init__(self, objects: Objects) -> None:
+        self._objects = objects
+        self._git = objects.reader
         self._files: dict[str, tuple[FileChange, ...]] = {}
 
     def log(self, *revisions: str, options: Sequence[str] = (), paths: Iterable[str] = ()) -> list[Commit]:
@@ -38,8 +40,14 @@ class History:
 
     def find(self, revision: str) -> str | None:
         """The commit that a user's revision names."""
+        if re.fullmatch(r"[0-9a-fA-F]{40}", revision):
+            return next(iter(self.known([revision])), None)
         found = self._git.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
         return None if found.status else decode(found.out).strip()
+
+    def known(self, ids: Iterable[str]) -> list[str]:
+        """The full ids of those commits that are in the clone. A partial clone asks no server about the rest."""
+        return [row[0] for row in self._objects.describe(f"{commit}^{{commit}}" for commit in ids)]
 
     def is_ancestor(self, commit: str, tip: str) -> bool:
         return self._git.attempt("merge-base", "--is-ancestor", commit, tip).status == 0

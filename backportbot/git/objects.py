@@ -89,12 +89,14 @@ class Objects:
     def close(self) -> None:
         self.reader.close()
 
+    def describe(self, names: Iterable[str]) -> list[list[str]]:
+        """The id, type and size of each object that is here already."""
+        wanted = "\n".join(names).encode()
+        listing = self.scratch.text("cat-file", "--batch-check", "--buffer", stdin=wanted) if wanted else ""
+        return [row for row in map(str.split, listing.splitlines()) if len(row) == 3]
+
     def _local_sizes(self, object_ids: set[str]) -> dict[str, int]:
-        if not object_ids:
-            return {}
-        listing = self.scratch.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(object_ids).encode())
-        rows = map(str.split, listing.splitlines())
-        return {row[0]: int(row[2]) for row in rows if len(row) == 3}
+        return {object_id: int(size) for object_id, _, size in self.describe(object_ids)}
 
     def _read_tree(self, tree_id: str) -> dict[str, Entry]:
         rows = _TREE_ENTRY.findall(self.read(tree_id))

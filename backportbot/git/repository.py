@@ -2,7 +2,6 @@
 
 import os
 import tempfile
-from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 
@@ -37,7 +36,7 @@ class Repository:
         self.git = Git(self.root, _ENV)
         self._scratch = tempfile.TemporaryDirectory(prefix="backportbot-", ignore_cleanup_errors=True)
         self.objects = Objects(self.git, Path(objects), Path(self._scratch.name))
-        self.history = History(self.objects.reader)
+        self.history = History(self.objects)
         self.content = Content(self.objects)
 
     def close(self) -> None:
@@ -104,16 +103,8 @@ class Repository:
         signing = ["-S"] if self.is_set("commit.gpgsign") else []
         return git.text("commit-tree", *signing, "-p", parent, tree, stdin=encode(message))
 
-    def grep(self, tree: str, texts: Iterable[str], *, words: bool) -> dict[str, set[str]]:
-        """For each of the texts that occurs in a tree, the files that hold it."""
-        patterns = encode("".join(f"{text}\n" for text in texts))
-        if not patterns:
-            return {}
-        options = ["-F", "-I", "-o", "-z", *(["-w"] if words else []), "-f", "-"]
-        found: dict[str, set[str]] = {}
+    def files_holding(self, text: str, tree: str, extension: str) -> list[str]:
         # In the scratch repository, a partial clone searches the files it has and fetches none.
-        for row in decode(self.objects.scratch.attempt("grep", *options, tree, stdin=patterns).out).split("\n"):
-            place, separator, text = row.partition("\0")
-            if separator:
-                found.setdefault(text, set()).add(place.partition(":")[2])
-        return found
+        git = self.objects.scratch.extended({"GIT_LITERAL_PATHSPECS": "0"})
+        found = git.attempt("grep", "-F", "-I", "-l", "-z", "-f", "-", tree, "--", f"*{extension}", stdin=encode(text))
+        return [place.partition(":")[2] for place in decode(found.out).split("\0")[:-1]]

@@ -1,0 +1,115 @@
+"""The smallest set of trunk commits after which a fix applies, proved by replaying them."""
+
+from collections.abc import Sequence
+
+from backportbot import limits
+from backportbot.engine.patches import Patches, line_key
+from backportbot.engine.pick import Picker, Step, triple_of
+from backportbot.engine.resolution import hunks
+from backportbot.engine.resolution.align import has_words
+from backportbot.engine.resolution.versions import text_of
+from backportbot.model import Commit, ConflictKind, Entry
+
+_BEAM = 12  # sets kept at each size
+_BRANCHING = 6  # commits tried for each of them
+_GUESSES = 3
+Chosen = tuple[int, ...]  # positions among the candidates, oldest first
+
+
+class Search:
+    """Grows sets one commit at a time, so the first that works is the smallest that the search can see.
+
+    A set's replay stops at some commit's conflict. Only an earlier commit to the conflicted files can help,
+    and those that wrote the lines in dispute are tried first.
+    """
+
+    def __init__(
+        self, picker: Picker, patches: Patches, fix: Sequence[Commit], tip: Commit
+    ) -> None:
+        self._picker, self._patches = picker, patches
+        self._repository = picker.repository
+        self._fix = list(fix)
+        self._start = self._repository.snapshot(tip)
+        trunk = (fix[-1].id, f"^{tip.id}")
+        self._order = {commit: -age for age, commit in enumerate(self._repository.history.ids(*trunk, options=["--topo-order"]))}
+        self._trunk = trunk
+        self._touching: dict[str, list[Commit]] = {}
+        self._commits: dict[int, Commit] = {}
+
+    def smallest(self, largest: int) -> list[Commit] | None:
+        level: list[Chosen] = [()]
+        budget = limits.PREREQUISITE_REPLAYS
+        for size in range(largest + 1):
+            budget -= len(level)
+            stuck = []
+            for chosen, steps in zip(level, self._replay(level), strict=True):
+                if not steps[-1].conflicts:
+                    return self._trimmed(chosen)
+                stuck.append((chosen, steps))
+            if size == largest or budget <= 0:
+                break
+            scored = sorted(
+                (len(chosen) + len(self._fix) - len(steps), self._dispute(steps[-1])[1], n) for n, (chosen, steps) in enumerate(stuck)
+            )
+            level = []
+            for *_, n in scored[:_BEAM]:
+                chosen, steps = stuck[n]
+                helpers = [position for position in self._helpers(steps[-1]) if position not in chosen]
+                grown = (tuple(sorted((*chosen, position))) for position in helpers[: _BRANCHING * (4 if size == 0 else 1)])
+                level += [bigger for bigger in grown if bigger not in level]
+        return None
+
+    def _replay(self, sets: Sequence[Chosen]) -> list[list[Step]]:
+        return self._picker.replay_all([([*map(self._commits.__getitem__, chosen), *self._fix], self._start) for chosen in sets])
+
+    def _trimmed(self, chosen: Chosen) -> list[Commit]:
+        smaller = [chosen[:n] + chosen[n + 1 :] for n in range(len(chosen))]
+        works = (subset for subset, steps in zip(smaller, self._replay(smaller), strict=True) if not steps[-1].conflicts)
+        subset = next(works, None)
+        return [self._commits[position] for position in chosen] if subset is None else self._trimmed(subset)
+
+    def _dispute(self, step: Step) -> tuple[dict[int, float], int]:
+        """The changed lines that would settle a step's conflicts, with weights, and how many differ."""
+        textual = [c for c in step.conflicts if c.kind in (ConflictKind.CONTENT, ConflictKind.ADDED)]
+        merged = self._repository.content.merge(triple_of(c.base, c.ours, c.theirs, "hunks") for c in textual)
+        weights: dict[int, float] = {}
+        differing = len(step.conflicts)
+        for result in merged.values():
+            parts = hunks.parse(text_of(self._repository.objects, Entry("100644", result.id)))
+            for part in parts:
+                if isinstance(part, hunks.Hunk):
+                    base, ours = ({line_key(line): line for line in side if line.strip()} for side in (part.base, part.ours))
+                    wanted = {key: base[key] for key in base.keys() - ours.keys()} | {~key: ours[key] for key in ours.keys() - base.keys()}
+                    weights |= {key: 1 if has_words(line) else 0.1 for key, line in wanted.items()}
+                    differing += len(wanted) or 1
+        return weights, differing
+
+    def _helpers(self, step: Step) -> list[int]:
+        """Earlier commits to the conflicted files, the likeliest first."""
+        conflicted = {conflict.path for conflict in step.conflicts}
+        paths = conflicted | {file.source_path for file in step.files if file.path in conflicted}
+        self._load(paths)
+        weights = self._dispute(step)[0]
+        whole_files = {c.path for c in step.conflicts if c.kind is not ConflictKind.CONTENT}
+        before = self._order.get(step.commit.id, 1)
+        scores: dict[int, float] = {}
+        for commit in {commit.id: commit for path in paths for commit in self._touching[path]}.values():
+            if (position := self._order[commit.id]) < before:
+                files = [file for file in self._repository.history.files(commit) if file.path in paths]
+                score = sum(weights.get(line, 0) for line in self._patches.of_files(files))
+                scores[position] = score + sum(1 + 9 * (not f.old or not f.new) for f in files if f.path in whole_files)
+        ranked = sorted(scores, key=lambda position: (-scores[position], -position))
+        # Blank lines and moved code leave no line to go by, so a few of the latest commits get a try as well.
+        return [position for position in ranked if scores[position]] + [p for p in ranked if not scores[p]][:_GUESSES]
+
+    def _load(self, paths: set[str]) -> None:
+        if not (new := paths - self._touching.keys()):
+            return
+        history = self._repository.history
+        options = ["--no-merges", "--full-history", f"--max-count={limits.PREREQUISITE_CANDIDATES}"]
+        commits = [commit for commit in history.log(*self._trunk, options=options, paths=new) if commit.parents and commit not in self._fix]
+        history.load_files(commits)
+        self._patches.load(file for commit in commits for file in history.files(commit) if file.path in new)
+        self._commits |= {self._order[commit.id]: commit for commit in commits}
+        for path in new:
+            self._touching[path] = [c for c in commits if any(file.path == path for file in history.files(c))]

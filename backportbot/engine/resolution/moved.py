@@ -1,0 +1,60 @@
+"""Follows an edit to wherever the branch keeps the lines that it changes."""
+
+import posixpath
+
+from backportbot.engine.resolution.align import has_words
+from backportbot.engine.resolution.hunks import Lines, split_lines
+from backportbot.engine.resolution.lines import Stray
+from backportbot.engine.resolution.versions import text_of
+from backportbot.git.repository import Repository
+from backportbot.git.snapshot import Snapshot
+
+_ENOUGH_TEXT = 60  # characters that must match, so that common lines do not
+
+
+class Mover:
+    def __init__(self, repository: Repository, source: Snapshot, branch: Snapshot) -> None:
+        self._repository = repository
+        self._source = source
+        self._branch = branch
+
+    def find(self, path: str, stray: Stray) -> str | None:
+        """The one file of the branch that holds the edit's lines, where the trunk's does not."""
+        anchor = max((line.strip() for line in stray.old or stray.before[-1:] + stray.after[:1]), key=len, default="")
+        if len(anchor) < _ENOUGH_TEXT // 4:
+            return None
+        objects = self._repository.objects
+        files = self._repository.files_holding(anchor, self._branch.write(), posixpath.splitext(path)[1])
+        homes = [
+            other
+            for other in files
+            if applied(text_of(objects, self._branch.get(other)), stray) is not None
+            and (other == path or applied(text_of(objects, self._source.get(other)), stray) is None)
+        ]
+        # Lines that the trunk's file has twice may belong to either place.
+        is_unique = applied(text_of(objects, self._source.get(path)), stray) is not None or not self._source.get(path)
+        return homes[0] if len(homes) == 1 and is_unique else None
+
+
+def applied(text: str, stray: Stray) -> str | None:
+    """The text with the edit made, if its lines and their nearest neighbours occur there exactly once."""
+    lines = split_lines(text)
+    bare = [line.strip() for line in lines]
+    for reach in (3, 2, 1):
+        before, after = stray.before[-reach:], stray.after[:reach]
+        block = [line.strip() for line in before + stray.old + after]
+        if sum(map(len, block)) < _ENOUGH_TEXT:
+            break
+        places = [n for n, line in enumerate(bare) if line == block[0] and bare[n : n + len(block)] == block]
+        if len(places) == 1:
+            start = places[0] + len(before)
+            new = _shifted(stray.new, before + stray.old + after, lines[places[0] :])
+            return "".join([*lines[:start], *new, *lines[start + len(stray.old) :]])
+    return None
+
+
+def _shifted(new: Lines, was: Lines, now: Lines) -> Lines:
+    """New lines at the depth at which the code now stands."""
+    pair = next(((one, other) for one, other in zip(was, now, strict=False) if has_words(one)), ("", ""))
+    old_indent, new_indent = (line[: len(line) - len(line.lstrip())] for line in pair)
+    return [new_indent + line.removeprefix(old_indent) if line.strip() else line for line in new]

@@ -1,0 +1,79 @@
+"""Names that a pick's new lines use, which the trunk had and the branch lacks."""
+
+import builtins
+import posixpath
+import re
+from collections.abc import Iterable, Sequence
+
+from backportbot.engine.pick import Step
+from backportbot.engine.resolution import syntax
+from backportbot.engine.resolution.versions import Versions
+from backportbot.git.objects import Objects
+from backportbot.git.repository import Repository
+from backportbot.model import Entry
+
+_WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
+# Without a parser, only words shaped like identifiers can be told from prose.
+_NAME_LIKE = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z][A-Z]")
+_ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
+_PROSE = (".md", ".rst", ".txt")
+
+
+def words(text: str) -> set[str]:
+    return set(_WORD.findall(text))
+
+
+def missing_names(repository: Repository, step: Step, files: Sequence[Versions]) -> dict[str, list[str]]:
+    """By path. A name that the trunk lacked too is the fix's own, or comes from outside the repository."""
+    on_branch = [words(file.ours) for file in files]
+    in_any_base = set().union(*(words(file.base) for file in files))
+    missing: dict[str, set[str]] = {}
+    doubtful: dict[tuple[str, ...], dict[str, set[str]]] = {}
+    for file, known in zip(files, on_branch, strict=True):
+        added = file.added_rows
+        rows = {row: line for row, line in added.items() if not words(line) <= known}
+        if not rows or (file.path.endswith(_PROSE) and not file.path.endswith("CMakeLists.txt")):
+            continue
+        language, in_base = syntax.language_of(file.path), words(file.base)
+        if language:
+            used = syntax.names_on(language, file.result, rows)
+        else:
+            code = (line for line in rows.values() if not line.lstrip().startswith(("#", "//")))
+            used = {word: False for line in code for word in words(line) if _NAME_LIKE.search(word) and word in in_base}
+        for name, is_bare in used.items():
+            if name in known or (language and language.imports_names and hasattr(builtins, name)):
+                continue
+            if language and language.imports_names and is_bare and name in in_base and not _is_bound(name, added.values()):
+                missing.setdefault(file.path, set()).add(name)
+            elif not any(name in other for other in on_branch) and not _is_bound(name, added.values()):
+                doubtful.setdefault(language.declared_in if language else (posixpath.splitext(file.path)[1],), {}).setdefault(name, set()).add(file.path)
+
+    objects, branch = repository.objects, step.before
+    for extensions, users in doubtful.items():
+        if objects.fetch_missing:  # searching a partial clone would fetch all of it
+            had = users.keys() & in_any_base
+        else:
+            absent = _unused(set(users), objects, branch.files(), extensions)
+            trunk_only = (file for file in repository.before(step.commit).files() if branch.get(file[0]) != file[1])
+            had = absent - _unused(absent - in_any_base, objects, trunk_only, extensions)
+        for name in had:
+            for path in users[name]:
+                missing.setdefault(path, set()).add(name)
+    return {path: sorted(names) for path, names in missing.items()}
+
+
+def _is_bound(name: str, lines: Iterable[str]) -> bool:
+    """Whether the new lines themselves define the name."""
+    binding = re.compile(rf"\b(?:def|class|func|for|as|var|let|define) {name}\b|^[\s\w,*]*\b{name}\b[\w, ]* :?= ")
+    return any(binding.search(line[:300]) for line in lines if name in line)
+
+
+def _unused(names: set[str], objects: Objects, files: Iterable[tuple[str, Entry]], extensions: tuple[str, ...]) -> set[str]:
+    """Those of the names that occur in none of the files."""
+    left = {name.encode() for name in names}
+    for path, entry in files if left else ():
+        if entry.is_file and path.endswith(extensions):
+            left.difference_update((objects.reader.read_object(entry.id) or b"").translate(_ONLY_WORDS).split())
+            if not left:
+                break
+    return {name.decode() for name in left}

@@ -1,0 +1,198 @@
+"""Resolves a step's conflicts file by file, and gathers what the guards doubt."""
+
+from collections.abc import Iterable
+from functools import cache, partial
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from backportbot.config import Conflicts
+from backportbot.engine.pick import Step, merged_mode, triple_of
+from backportbot.engine.resolution import align, guards, hunks, moved
+from backportbot.engine.resolution.hunks import Hunk
+from backportbot.engine.resolution.lines import Setting, Stray, resolve_hunk
+from backportbot.engine.resolution.names import missing_names
+from backportbot.engine.resolution.rewording import reword
+from backportbot.engine.resolution.rules import Rule
+from backportbot.engine.resolution.versions import text_of, versions_of
+from backportbot.git.repository import Repository
+from backportbot.git.snapshot import Snapshot
+from backportbot.model import Adaptation, Conflict, ConflictKind, Entry
+from backportbot.rules.categories import path_matches
+
+# These rules say that they leave something out, so the count of tokens need not add up.
+_DECLARED_OMISSIONS = {Rule.ALREADY_GONE, Rule.PART_ABSENT, Rule.SUPERSEDED, Rule.MOVED, Rule.CHANGELOG}
+
+
+class Resolution(NamedTuple):
+    step: Step  # with only the conflicts that are left
+    adaptations: list[Adaptation]
+    doubts: list[str]
+    marked: dict[str, Entry]  # the files that are left, with markers around the hunks that no rule settles
+
+
+def resolve(repository: Repository, settings: Conflicts, step: Step, fork: Snapshot) -> Resolution:
+    """`fork` is where the branch left the trunk: what still stands as it did there is not the branch's own work."""
+    return _Resolver(repository, settings, step, fork).run()
+
+
+def vouch(repository: Repository, step: Step, rule: Rule, paths: Iterable[str], detail: str = "") -> Resolution:
+    """Puts a resolution that came from elsewhere through the guards."""
+    adaptations = [Adaptation(path, rule.code, f"{rule.note} {detail}".strip()) for path in paths]
+    doubts = [rule.note] if rule.needs_judgement else []
+    doubts += [doubt for file in versions_of(step) for doubt in guards.doubts(file)]
+    return Resolution(step, adaptations, doubts + name_warnings(repository, step), {})
+
+
+def name_warnings(repository: Repository, step: Step) -> list[str]:
+    missing = missing_names(repository, step, versions_of(step))
+    return [f"{path} uses {', '.join(names[:10])}, which the branch lacks." for path, names in missing.items()]
+
+
+class _Resolver:
+    def __init__(self, repository: Repository, settings: Conflicts, step: Step, fork: Snapshot) -> None:
+        self._repository, self._objects = repository, repository.objects
+        self._settings = settings
+        self._step = step
+        self._fork = fork
+        self._edits = dict(step.edits)
+        self._marked: dict[str, Entry] = {}
+        self._strays: list[tuple[str, Stray]] = []
+        self._adaptations: list[Adaptation] = []
+        self._doubts: list[str] = []
+        self._mover = moved.Mover(repository, repository.before(step.commit), step.before)
+
+    def run(self) -> Resolution:
+        step = self._step
+        textual = [c for c in step.conflicts if c.kind in (ConflictKind.CONTENT, ConflictKind.ADDED)]
+        self._repository.content.merge(triple_of(c.base, c.ours, c.theirs, "hunks") for c in textual)
+        left = [conflict for conflict in step.conflicts if not self._settle(conflict)]
+        resolved = step._replace(edits=self._edits, conflicts=tuple(left))
+        if not self._move_strays() or (not left and self._lost_its_point(resolved)):
+            return resolve(self._repository, replace(self._settings, resolve=False), step, self._fork)
+        if not left:
+            resolved = self._guard(resolved)
+        return Resolution(resolved, self._adaptations, self._doubts, self._marked)
+
+    def _settle(self, conflict: Conflict) -> bool:
+        path, settings = conflict.path, self._settings
+        is_automatic = settings.resolve and not path_matches(path, settings.manual)
+        if is_automatic and path_matches(path, settings.generated):
+            return self._note(path, [Rule.GENERATED])
+        if conflict.kind in (ConflictKind.CONTENT, ConflictKind.ADDED):
+            is_changelog = path_matches(path, settings.changelogs)
+            return self._settle_text(conflict, is_automatic and (conflict.kind is ConflictKind.CONTENT or is_changelog))
+        if is_automatic and conflict.kind is ConflictKind.MISSING:
+            return self._settle_missing(conflict)
+        is_submodule = all(entry and entry.mode == "160000" for entry in (conflict.ours, conflict.theirs))
+        if is_automatic and (conflict.kind is ConflictKind.DELETED or is_submodule) and conflict.ours == self._fork.get(path):
+            self._edits[path] = conflict.theirs
+            return self._note(path, [Rule.SUPERSEDED])
+        return False
+
+    def _settle_text(self, conflict: Conflict, is_automatic: bool) -> bool:
+        path, base, ours, theirs = conflict.path, conflict.base, conflict.ours, conflict.theirs
+        assert ours and theirs
+        triple = triple_of(base, ours, theirs, "hunks")
+        merged = Entry(merged_mode(base, ours, theirs), self._repository.content.merge([triple])[triple].id)
+        parts = hunks.parse(text_of(self._objects, merged))
+        if len(parts) == 1:  # binary, or too large
+            return False
+        is_changelog = path_matches(path, self._settings.changelogs)
+        at_fork = cache(lambda: set(hunks.split_lines(text_of(self._objects, self._fork.get(path)))))
+        lines: list[str] = []
+        rules: set[Rule] = set()
+        is_settled = True
+        for n, part in enumerate(parts):
+            if not isinstance(part, Hunk):
+                lines += part
+                continue
+            strays = len(self._strays)
+            before, after = (side for side in (parts[n - 1], parts[n + 1]) if not isinstance(side, Hunk))
+            setting = Setting(before, after, is_changelog, partial(self._relocate, path), at_fork)
+            found = resolve_hunk(part, setting) if is_automatic else None
+            if found is None:
+                del self._strays[strays:]
+                lines += hunks.with_markers(part, "\r\n" if "".join(part.ours or before).endswith("\r\n") else "\n")
+                is_settled = False
+                continue
+            lines += found[0]
+            rules |= found[1]
+            if not found[1] & _DECLARED_OMISSIONS and not guards.keeps_both_sides(part, found[0]):
+                self._doubts.append(f"{path}: the result is not the sum of both sides' edits.")
+            if Rule.ANCHORED in found[1] and (shared := guards.entangled(part)):
+                self._doubts.append(f"{path}: lines next to the fix differ on the branch, and also use {', '.join(shared[:5])}.")
+        text = "".join(lines)
+        if is_settled and not _ends_in_newline(*(text_of(self._objects, entry) for entry in (base, ours, theirs))):
+            text = text.removesuffix("\n").removesuffix("\r") if not parts[-1] else text
+        entry = Entry(merged.mode, self._objects.write_text(text))
+        if not is_settled:
+            self._marked[path] = entry
+        elif entry != ours:
+            self._edits[path] = entry
+        return self._note(path, rules) and is_settled
+
+    def _settle_missing(self, conflict: Conflict) -> bool:
+        base, theirs = (hunks.split_lines(text_of(self._objects, entry)) for entry in (conflict.base, conflict.theirs))
+        strays = [Stray(base[max(0, s - 3) : s], base[s:e], new, base[e : e + 3]) for s, e, new in align.edits(base, theirs)]
+        known = len(self._strays)
+        if base and theirs and strays and all(self._relocate(conflict.path, stray) for stray in strays):
+            return self._note(conflict.path, [Rule.MOVED])
+        del self._strays[known:]
+        return self._is_optional(conflict.path) and self._note(conflict.path, [Rule.LEFT_OUT])
+
+    def _relocate(self, path: str, stray: Stray) -> bool:
+        home = self._mover.find(path, stray)
+        if home is None or path_matches(home, self._settings.manual + self._settings.generated):
+            return False
+        self._strays.append((home, stray))
+        return True
+
+    def _move_strays(self) -> bool:
+        for home, stray in self._strays:
+            entry = self._marked.get(home) or self._step.before.edited(self._edits).get(home)
+            text = moved.applied(text_of(self._objects, entry), stray)
+            if entry is None or text is None:
+                return False
+            written = Entry(entry.mode, self._objects.write_text(text))
+            if home in self._marked:
+                self._marked[home] = written
+            else:
+                self._edits[home] = written
+            self._note(home, [Rule.MOVED])
+        return True
+
+    def _lost_its_point(self, resolved: Step) -> bool:
+        """Whether so much was left out that nothing of the fix's substance remains."""
+        substance = [file.path for file in resolved.files if not self._is_optional(file.path)]
+        return not any(not substance or not self._is_optional(path) for path in resolved.edits)
+
+    def _guard(self, resolved: Step) -> Step:
+        files = versions_of(resolved)
+        adapted = {adaptation.path for adaptation in self._adaptations}
+        missing = missing_names(self._repository, resolved, files)
+        for file in files:
+            text, made = reword(file, missing.get(file.path, [])) if file.path in adapted or file.path in missing else ("", {})
+            if made and (entry := self._edits[file.path]):
+                self._edits[file.path] = Entry(entry.mode, self._objects.write_text(text))
+                changes = ", ".join(f"{old.strip()!r} is {new.strip()!r}" for old, new in made.items())
+                self._note(file.path, [Rule.REWORDED], f" Here {changes}.")
+        self._doubts += name_warnings(self._repository, resolved) if missing else []
+        files = [file for file in versions_of(resolved) if file.path in adapted]
+        self._doubts += [*(doubt for file in files for doubt in guards.doubts(file)), *guards.size_doubts(files)]
+        return resolved
+
+    def _is_optional(self, path: str) -> bool:
+        return path_matches(path, self._settings.optional) or path_matches(path, self._settings.changelogs)
+
+    def _note(self, path: str, rules: Iterable[Rule], detail: str = "") -> bool:
+        for rule in sorted(rules, key=list(Rule).index):
+            if (adaptation := Adaptation(path, rule.code, rule.note + detail)) not in self._adaptations:
+                self._adaptations.append(adaptation)
+                self._doubts += [f"{path}: {rule.note}"] if rule.needs_judgement else []
+        return True
+
+
+def _ends_in_newline(base: str, ours: str, theirs: str) -> bool:
+    """Git ends the lines of a hunk even where the file did not, so the last one is merged apart."""
+    return (theirs if base.endswith("\n") == ours.endswith("\n") else ours).endswith("\n")

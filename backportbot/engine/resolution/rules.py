@@ -1,0 +1,30 @@
+"""The resolution rules: what each tells the reviewer, and whether it needs their judgement."""
+
+from enum import Enum
+
+
+class Rule(Enum):
+    ADJACENT = ("The fix and the branch edit neighbouring lines; both edits are kept.", False)
+    ANCHORED = ("The fix's new lines are placed by the code around them that the branch has.", False)
+    SORTED = ("Both sides add to a sorted list; the entries are merged in order.", False)
+    CHANGELOG = ("The fix's entries are added to the branch's.", False)
+    ALREADY_GONE = ("The fix removes something that the branch does not have.", False)
+    LEFT_OUT = ("The fix edits a test or document that the branch lacks; that edit is left out.", False)
+    SIBLING = ("Adapted as in the backport to another release branch.", False)
+    TOKENS = ("The fix and the branch edit different words of the same lines; both edits are kept.", True)
+    MOVED = ("The branch keeps this code elsewhere; the edit is made there.", True)
+    REWORDED = ("The fix's new lines use the branch's spelling of a name.", True)
+    BOTH_ADDED = ("Both sides add lines at the same place; check their order.", True)
+    UNANCHORED = ("The code around the fix's new lines is not on the branch; check their place.", True)
+    PART_ABSENT = ("Some lines that the fix edits are not on the branch; those edits are left out.", True)
+    SUPERSEDED = ("The branch has the trunk's older version of what the fix rewrites; the fix's replaces it.", True)
+    GENERATED = ("This file is generated; the branch's version is kept. Generate it again.", True)
+    RESOLVER = ("Resolved by the configured resolver command.", True)
+
+    def __init__(self, note: str, needs_judgement: bool) -> None:
+        self.note = note
+        self.needs_judgement = needs_judgement
+
+    @property
+    def code(self) -> str:
+        return self.name.lower().replace("_", "-")

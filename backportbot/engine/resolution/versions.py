@@ -1,0 +1,40 @@
+"""The four texts of one picked file."""
+
+from typing import NamedTuple
+
+from backportbot import limits
+from backportbot.engine.pick import Step
+from backportbot.git.objects import Objects
+from backportbot.model import Entry
+
+
+class Versions(NamedTuple):
+    path: str
+    base: str
+    ours: str
+    theirs: str
+    result: str
+
+    @property
+    def added_rows(self) -> dict[int, str]:
+        """The result's lines that the branch's file does not have."""
+        known = {line.strip() for line in self.ours.split("\n")}
+        return {row: line for row, line in enumerate(self.result.split("\n")) if line.strip() not in known}
+
+
+def text_of(objects: Objects, entry: Entry | None) -> str:
+    """A file's text; nothing for one that is absent, binary or too large to resolve."""
+    content = (objects.reader.read_object(entry.id) if entry and entry.is_file else None) or b""
+    is_text = len(content) <= limits.RESOLVED_FILE_BYTES and b"\0" not in content[:8000]
+    return content.decode("utf-8", "surrogateescape") if is_text else ""
+
+
+def versions_of(step: Step) -> list[Versions]:
+    """The files that a step writes."""
+    objects = step.before.objects
+    sides = {file.path: (file.base, file.ours, file.theirs) for file in step.files}
+    entries = {
+        path: (*sides.get(path, (step.before.get(path),) * 3), entry) for path, entry in step.edits.items() if entry
+    }
+    objects.prefetch(entry.id for four in entries.values() for entry in four if entry and entry.is_file)
+    return [Versions(path, *(text_of(objects, entry) for entry in four)) for path, four in entries.items()]
