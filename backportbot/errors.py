@@ -1,6 +1,18 @@
 """The errors that stop a command, and the exit codes."""
 
+import os
+import re
 from enum import IntEnum
+
+TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN")
+
+
+def scrub(text: str) -> str:
+    """Text without tokens, or the credentials of a URL. Git and hooks can echo either."""
+    for name in TOKEN_VARIABLES:
+        if len(token := os.environ.get(name, "").strip()) >= 8:
+            text = text.replace(token, "***")
+    return re.sub(r"(?<=://)[^/@\s]{1,500}(?=@)|\b(?:gh[pousr]|github_pat)_\w{20,}", "***", text)
 
 
 class ExitCode(IntEnum):
@@ -17,7 +29,7 @@ class BackportbotError(Exception):
     exit_code = ExitCode.FAULT
 
     def __init__(self, code: str, message: str) -> None:
-        super().__init__(message)
+        super().__init__(scrub(message))
         self.code = code
 
 
@@ -25,6 +37,12 @@ class UsageError(BackportbotError):
     """The command line, the config or a template is wrong."""
 
     exit_code = ExitCode.USAGE
+
+
+class Unfinished(BackportbotError):
+    """A person's resolution is not complete yet."""
+
+    exit_code = ExitCode.NEEDS_PERSON
 
 
 class GitError(BackportbotError):

@@ -94,6 +94,14 @@ class Pull(Struct, frozen=True, kw_only=True):
     merged_by: Account | None = None
 
 
+class Proposed(NamedTuple):
+    """A commit on a pull request's own branch."""
+
+    id: str
+    email: str
+    message: str
+
+
 class Issue(Struct, frozen=True, kw_only=True):
     number: int
     title: str
@@ -157,11 +165,14 @@ class Change(Struct, frozen=True):
     number: int | None = None
     pull: Pull | None = None
     partial: bool = False  # one commit out of a larger pull request
+    originals: tuple[int, ...] = ()  # when it is itself a backport: of which pull requests
 
     @property
-    def key(self) -> str:
-        """Its name in branches, markers and checklists."""
-        return str(self.number) if self.number and not self.partial else self.commits[-1].short
+    def keys(self) -> tuple[str, ...]:
+        """Its names in branches, markers and checklists: the original pull requests, or else its commit."""
+        if self.partial or not self.number:
+            return (self.history[-1].short,)
+        return tuple(map(str, self.originals or [self.number]))
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -214,6 +225,16 @@ class Prerequisite(Struct, frozen=True):
     feature: bool
 
 
+class Preview(Struct, frozen=True):
+    """What a run that does not write would have posted."""
+
+    title: str
+    body: str
+    labels: list[str]
+    draft: bool
+    checklist: str
+
+
 class Result(Struct, kw_only=True):
     """One change on one target: a row of `--json`."""
 
@@ -238,6 +259,7 @@ class Result(Struct, kw_only=True):
     warnings: list[str] = []
     chosen: str | None = None
     chosen_code: str | None = None
+    preview: Preview | None = None
 
     def settle(self, status: Status, code: str | None = None, reason: str | None = None) -> None:
         self.status, self.reason_code, self.reason = status, code, reason

@@ -2,21 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from backportbot.engine.pick import Picker
 from backportbot.git.history import History
-from backportbot.model import Change, Commit
+from backportbot.model import Change, Commit, Proposed
 from backportbot.rules import messages
-
-
-class Proposed(NamedTuple):
-    """A commit of a pull request's branch, as far as a rebase preserves it."""
-
-    email: str
-    subject: str
 
 
 def of_commits(picker: Picker, groups: Sequence[Sequence[Commit]]) -> list[Change]:
@@ -33,7 +25,9 @@ def of_commits(picker: Picker, groups: Sequence[Sequence[Commit]]) -> list[Chang
     for (n, merge), commits, steps in zip(merges.items(), brought, replays, strict=True):
         # A merge can hold edits of its own, such as resolved conflicts. Then only its whole diff loses nothing.
         if steps and not steps[-1].conflicts:
-            replayed = {path: entry for path, entry in steps[-1].after.edits.items() if steps[0].before.get(path) != entry}
+            replayed = {
+                path: entry for path, entry in steps[-1].after.edits.items() if steps[0].before.get(path) != entry
+            }
             if replayed == {file.path: file.new for file in history.files(merge)}:
                 changes[n] = replace(changes[n], commits=tuple(commits))
     return changes
@@ -56,7 +50,12 @@ def group(commits: Sequence[Commit], owners: Mapping[str, int]) -> list[list[Com
     groups: list[list[Commit]] = []
     for commit in commits:
         last = groups[-1][-1] if groups else None
-        if last and commit.id in owners and owners.get(last.id) == owners[commit.id] and not (commit.is_merge or last.is_merge):
+        if (
+            last
+            and commit.id in owners
+            and owners.get(last.id) == owners[commit.id]
+            and not (commit.is_merge or last.is_merge)
+        ):
             groups[-1].append(commit)
         else:
             groups.append([commit])
@@ -65,10 +64,12 @@ def group(commits: Sequence[Commit], owners: Mapping[str, int]) -> list[list[Com
 
 def rebased(chain: Sequence[Commit], proposed: Sequence[Proposed]) -> list[Commit]:
     """The commits at the tip of `chain` (newest first) that a rebase of `proposed` may have made."""
-    unclaimed = Counter(proposed)
+    unclaimed = Counter(
+        (commit.email.casefold(), commit.message.strip().partition("\n")[0].strip()) for commit in proposed
+    )
     run: list[Commit] = []
     for commit in chain:
-        mark = Proposed(commit.author.email.casefold(), commit.subject)
+        mark = (commit.author.email.casefold(), commit.subject)
         if commit.is_merge or not unclaimed[mark]:
             break
         unclaimed[mark] -= 1

@@ -100,13 +100,19 @@ class Picker:
             place = path
             if not branch.get(path) and (old or not branch.has_directory(posixpath.dirname(path))):
                 source = source or self.repository.before(commit)
-                moved = self._renames.file(path, old, source, branch) if old else self._renames.directory(path, source, branch)
+                moved = (
+                    self._renames.file(path, old, source, branch)
+                    if old
+                    else self._renames.directory(path, source, branch)
+                )
                 # A name that the commit itself uses, or that another file took, cannot be this file's too.
                 if moved and moved not in located and all(moved != file.path for file in files):
                     place = moved
             located[place] = Sides(place, old, branch.get(place), new, path)
 
-        added = {s.path: s.theirs for s in located.values() if s.theirs and s.theirs.is_file and not s.base and not s.ours}
+        added = {
+            s.path: s.theirs for s in located.values() if s.theirs and s.theirs.is_file and not s.base and not s.ours
+        }
         for gone in [s for s in located.values() if s.base and s.base.is_file and not s.theirs and s.ours != s.base]:
             # The commit renames a file that differs on the branch: the branch's edits go along.
             if added and gone.base and (name := self._renames.successor(gone.base, added)):

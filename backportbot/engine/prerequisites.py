@@ -8,6 +8,7 @@ from backportbot.engine.pick import Picker, Step, triple_of
 from backportbot.engine.resolution import hunks
 from backportbot.engine.resolution.align import has_words
 from backportbot.engine.resolution.versions import text_of
+from backportbot.git.snapshot import Snapshot
 from backportbot.model import Commit, ConflictKind, Entry
 
 _BEAM = 12  # sets kept at each size
@@ -23,15 +24,15 @@ class Search:
     and those that wrote the lines in dispute are tried first.
     """
 
-    def __init__(
-        self, picker: Picker, patches: Patches, fix: Sequence[Commit], tip: Commit
-    ) -> None:
+    def __init__(self, picker: Picker, patches: Patches, fix: Sequence[Commit], tip: Commit, start: Snapshot) -> None:
         self._picker, self._patches = picker, patches
         self._repository = picker.repository
         self._fix = list(fix)
-        self._start = self._repository.snapshot(tip)
+        self._start = start
         trunk = (fix[-1].id, f"^{tip.id}")
-        self._order = {commit: -age for age, commit in enumerate(self._repository.history.ids(*trunk, options=["--topo-order"]))}
+        self._order = {
+            commit: -age for age, commit in enumerate(self._repository.history.ids(*trunk, options=["--topo-order"]))
+        }
         self._trunk = trunk
         self._touching: dict[str, list[Commit]] = {}
         self._commits: dict[int, Commit] = {}
@@ -49,22 +50,29 @@ class Search:
             if size == largest or budget <= 0:
                 break
             scored = sorted(
-                (len(chosen) + len(self._fix) - len(steps), self._dispute(steps[-1])[1], n) for n, (chosen, steps) in enumerate(stuck)
+                (len(chosen) + len(self._fix) - len(steps), self._dispute(steps[-1])[1], n)
+                for n, (chosen, steps) in enumerate(stuck)
             )
             level = []
             for *_, n in scored[:_BEAM]:
                 chosen, steps = stuck[n]
                 helpers = [position for position in self._helpers(steps[-1]) if position not in chosen]
-                grown = (tuple(sorted((*chosen, position))) for position in helpers[: _BRANCHING * (4 if size == 0 else 1)])
+                grown = (
+                    tuple(sorted((*chosen, position))) for position in helpers[: _BRANCHING * (4 if size == 0 else 1)]
+                )
                 level += [bigger for bigger in grown if bigger not in level]
         return None
 
     def _replay(self, sets: Sequence[Chosen]) -> list[list[Step]]:
-        return self._picker.replay_all([([*map(self._commits.__getitem__, chosen), *self._fix], self._start) for chosen in sets])
+        return self._picker.replay_all(
+            [([*map(self._commits.__getitem__, chosen), *self._fix], self._start) for chosen in sets]
+        )
 
     def _trimmed(self, chosen: Chosen) -> list[Commit]:
         smaller = [chosen[:n] + chosen[n + 1 :] for n in range(len(chosen))]
-        works = (subset for subset, steps in zip(smaller, self._replay(smaller), strict=True) if not steps[-1].conflicts)
+        works = (
+            subset for subset, steps in zip(smaller, self._replay(smaller), strict=True) if not steps[-1].conflicts
+        )
         subset = next(works, None)
         return [self._commits[position] for position in chosen] if subset is None else self._trimmed(subset)
 
@@ -78,8 +86,12 @@ class Search:
             parts = hunks.parse(text_of(self._repository.objects, Entry("100644", result.id)))
             for part in parts:
                 if isinstance(part, hunks.Hunk):
-                    base, ours = ({line_key(line): line for line in side if line.strip()} for side in (part.base, part.ours))
-                    wanted = {key: base[key] for key in base.keys() - ours.keys()} | {~key: ours[key] for key in ours.keys() - base.keys()}
+                    base, ours = (
+                        {line_key(line): line for line in side if line.strip()} for side in (part.base, part.ours)
+                    )
+                    wanted = {key: base[key] for key in base.keys() - ours.keys()} | {
+                        ~key: ours[key] for key in ours.keys() - base.keys()
+                    }
                     weights |= {key: 1 if has_words(line) else 0.1 for key, line in wanted.items()}
                     differing += len(wanted) or 1
         return weights, differing
@@ -107,7 +119,11 @@ class Search:
             return
         history = self._repository.history
         options = ["--no-merges", "--full-history", f"--max-count={limits.PREREQUISITE_CANDIDATES}"]
-        commits = [commit for commit in history.log(*self._trunk, options=options, paths=new) if commit.parents and commit not in self._fix]
+        commits = [
+            commit
+            for commit in history.log(*self._trunk, options=options, paths=new)
+            if commit.parents and commit not in self._fix
+        ]
         history.load_files(commits)
         self._patches.load(file for commit in commits for file in history.files(commit) if file.path in new)
         self._commits |= {self._order[commit.id]: commit for commit in commits}

@@ -1,7 +1,8 @@
 """Whether a change is on a branch, from layers of evidence. Weak evidence is only a hint."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from backportbot.config import Conflicts
@@ -41,7 +42,7 @@ _WORDING = {
 
 class Finding(NamedTuple):
     evidence: Evidence | None = None  # for the whole change
-    parts: dict[str, Evidence] = {}  # for those of its commits that are there
+    parts: Mapping[str, Evidence] = MappingProxyType({})  # for those of its commits that are there
     hint: Commit | None = None
     revert: Commit | None = None  # it was there, and this took it out
 
@@ -56,7 +57,7 @@ class Presence:
         self._secondary = settings.optional + settings.changelogs
         # Not trunk..branch: that is empty where release branches are merged back into the trunk.
         commits = self._history.log(tip.id, *(f"^{parent}" for parent in oldest.parents), options=["--topo-order"])
-        self.reverts = Reverts(patches, commits)
+        self._reverts = Reverts(patches, commits)
         self._commits = [commit for commit in commits if commit.parents]
         self._age = {commit.id: age for age, commit in enumerate(commits)}
         self._claims: dict[object, list[Commit]] = {}
@@ -102,14 +103,19 @@ class Presence:
             whole = standing(of(commits, change.history[len(commits) :], change.number))
         return Finding(whole, parts, next(iter(hints), None), None if whole else next(iter(reverts), None))
 
-    def _claimed(self, commits: Sequence[Commit], names: Sequence[Commit], number: int | None, hints: list[Commit]) -> Iterator[Evidence]:
+    def _claimed(
+        self, commits: Sequence[Commit], names: Sequence[Commit], number: int | None, hints: list[Commit]
+    ) -> Iterator[Evidence]:
         """Branch commits whose message or authorship ties them to the change."""
         for named in names:
             yield from (Evidence(commit, "trailer") for commit in self._picks_of(named))
         keys: list[tuple[str, object]] = [("reference", ("backport", number)), ("reference", ("number", number))]
         if len(commits) == 1:
             gist = messages.gist(commits[0].subject)
-            keys += [("author", (commits[0].author.email.casefold(), commits[0].authored.split()[0], gist)), ("subject", gist)]
+            keys += [
+                ("author", (commits[0].author.email.casefold(), commits[0].authored.split()[0], gist)),
+                ("subject", gist),
+            ]
         for code, key in keys:
             for commit in self._claims.get(key, ()):
                 files = self._files(commits)
@@ -142,7 +148,9 @@ class Presence:
         for line in wanted:
             for commit in self._by_line.get(line, ()):
                 votes[commit.id] = votes.get(commit.id, 0) + 1
-        for commit_id in sorted((c for c, count in votes.items() if count >= _HALF * len(wanted)), key=self._age.__getitem__):
+        for commit_id in sorted(
+            (c for c, count in votes.items() if count >= _HALF * len(wanted)), key=self._age.__getitem__
+        ):
             commit = self._by_id[commit_id]
             made = self._patches.of_files(f for f in self._history.files(commit) if file_name(f.path) in names)
             covered, is_all_it_does = share(made, wanted), share(self._patches.of_files(files), made) >= _HALF
@@ -175,13 +183,15 @@ class Presence:
         ]
 
     def _revert_of(self, commit: Commit, number: int | None) -> Commit | None:
-        if revert := self.reverts.standing(commit) or self.reverts.standing(commit, number):
+        if revert := self._reverts.standing(commit, number):
             return revert
         # A revert that does not say so.
         lines = self._patches.of(commit) if self._by_line and commit.id in self._by_id else frozenset()
         opposite = inverse(lines)
         later = self._by_line.get(min(opposite), ()) if opposite and opposite != lines else ()
-        newest = next((c for c in later if self._age[c.id] < self._age[commit.id] and self._patches.of(c) == opposite), None)
+        newest = next(
+            (c for c in later if self._age[c.id] < self._age[commit.id] and self._patches.of(c) == opposite), None
+        )
         return newest if newest and not self._revert_of(newest, None) else None
 
     def _files(self, commits: Sequence[Commit]) -> list[FileChange]:
@@ -198,12 +208,18 @@ class Presence:
         earliest = min(int(commit.authored.split()[0]) for commit in sources) - _HEAD_START
         recent = [commit for commit in self._commits if commit.committed >= earliest and not commit.is_merge]
         self._history.load_files([*sources, *recent])
-        self._names = {file_name(f.path) for f in self._files(recent)} & {file_name(f.path) for f in self._files(sources)}
+        self._names = {file_name(f.path) for f in self._files(recent)} & {
+            file_name(f.path) for f in self._files(sources)
+        }
         touching = [c for c in sources if any(file_name(file.path) in self._names for file in self._history.files(c))]
-        self._patches.load([*self._files(touching), *(f for f in self._files(recent) if file_name(f.path) in self._names)])
+        self._patches.load(
+            [*self._files(touching), *(f for f in self._files(recent) if file_name(f.path) in self._names)]
+        )
         self._by_line = {}
         for commit in recent:
-            for line in self._patches.of_files(f for f in self._history.files(commit) if file_name(f.path) in self._names):
+            for line in self._patches.of_files(
+                f for f in self._history.files(commit) if file_name(f.path) in self._names
+            ):
                 self._by_line.setdefault(line, []).append(commit)
 
 

@@ -55,7 +55,9 @@ class Renames:
             if found := self._closest(path, entry, candidates, threshold, source, branch):
                 return found
         kin = {other: e for other, e in orphans.items() if other.endswith(extension) or f"{stem}." in other}
-        return self._closest(path, entry, kin, _LIKENESS, source, branch) or self._with_siblings(path, namesakes, source, branch)
+        return self._closest(path, entry, kin, _LIKENESS, source, branch) or self._with_siblings(
+            path, namesakes, source, branch
+        )
 
     def directory(self, path: str, source: Snapshot, branch: Snapshot) -> str:
         """Where a new file belongs, when the branch has its directory under another name."""
@@ -78,22 +80,37 @@ class Renames:
     def successor(self, entry: Entry, added: dict[str, Entry]) -> str | None:
         """Which of a commit's new files is one that it deleted, renamed."""
         self._measure([entry, *added.values()])
-        scores = {name: 1 if e.id == entry.id else _likeness(self._lines(entry.id), self._lines(e.id)) for name, e in added.items()}
+        scores = {
+            name: 1 if e.id == entry.id else _likeness(self._lines(entry.id), self._lines(e.id))
+            for name, e in added.items()
+        }
         best = max(scores, key=scores.__getitem__, default=None)
         return best if best and scores[best] >= _LIKENESS else None
 
     def _closest(
-        self, path: str, entry: Entry, candidates: dict[str, Entry], threshold: float, source: Snapshot, branch: Snapshot
+        self,
+        path: str,
+        entry: Entry,
+        candidates: dict[str, Entry],
+        threshold: float,
+        source: Snapshot,
+        branch: Snapshot,
     ) -> str | None:
         if not candidates:
             return None
         self._measure([entry, *candidates.values()])
         lines = self._lines(entry.id)
-        alike = {name: e for name, e in candidates.items() if _likeness(lines, self._lines(e.id), threshold) >= threshold}
+        alike = {
+            name: e for name, e in candidates.items() if _likeness(lines, self._lines(e.id), threshold) >= threshold
+        }
         if not alike:
             return None
         # What files of this name hold everywhere (each plugin's CMakeLists.txt) proves no kinship.
-        namesakes = (branch.get(other) for other in self._names(branch.tree).get(posixpath.basename(path), ()) if source.get(other))
+        namesakes = (
+            branch.get(other)
+            for other in self._names(branch.tree).get(posixpath.basename(path), ())
+            if source.get(other)
+        )
         peers = list(islice(filter(None, namesakes), _PEERS_READ))
         self._measure(peers)
         own = lines.difference(*(self._lines(peer.id) for peer in peers))
@@ -139,7 +156,9 @@ class Renames:
         for name, entry in self._objects.tree(one).items() - theirs.items():
             twin = theirs.get(name)
             if entry.is_directory:
-                found += self._only_in(entry.id, twin.id if twin and twin.is_directory else EMPTY_TREE, f"{prefix}{name}/")
+                found += self._only_in(
+                    entry.id, twin.id if twin and twin.is_directory else EMPTY_TREE, f"{prefix}{name}/"
+                )
             elif twin is None or twin.is_directory:
                 found.append((prefix + name, entry))
         return tuple(found)

@@ -23,22 +23,30 @@ class Reverts:
                 for key in keys:
                     self._claims.setdefault(key, []).append(commit)
 
-    def claims(self, commit: Commit, number: int | None = None) -> Iterator[Commit]:
-        """Later commits that say they revert this one."""
-        if self._claims:
-            keys = [commit.id[:7], *(id_[:7] for id_ in messages.picked_from(commit.message))]
-            for key in (*keys, number or messages.pull_number(commit) or 0, messages.gist(messages.title(commit))):
-                yield from (claim for claim in self._claims.get(key, ()) if self._is_later(claim, commit))
+    def undoing(self, commit: Commit, number: int | None = None) -> Iterator[Commit]:
+        """Later commits that say they revert this one, and do."""
+        if not self._claims:
+            return
+        ids = [commit.id[:7], *(id_[:7] for id_ in messages.picked_from(commit.message))]
+        keys: list[str | int] = [
+            *ids,
+            number or 0,
+            messages.pull_number(commit) or 0,
+            messages.gist(messages.title(commit)),
+        ]
+        for claim in {claim.id: claim for key in keys for claim in self._claims.get(key, ())}.values():
+            if (
+                self._is_later(claim, commit)
+                and share(inverse(self._patches.of(claim)), self._patches.of(commit)) >= _UNDONE
+            ):
+                yield claim
 
     def standing(self, commit: Commit, number: int | None = None) -> Commit | None:
         """The revert of a commit that is still in force."""
-        for claim in self.claims(commit, number):
-            lines = self._patches.of(commit)
-            undoes = share(inverse(self._patches.of(claim)), lines) >= _UNDONE
-            if undoes and not self.standing(claim):
-                again = self.relanded(commit, claim)
-                if not again or self._patches.of(again) != lines:
-                    return claim
+        for revert in self.undoing(commit, number):
+            again = self.relanded(commit, revert)
+            if not self.standing(revert) and (not again or self._patches.of(again) != self._patches.of(commit)):
+                return revert
         return None
 
     def relanded(self, commit: Commit, revert: Commit) -> Commit | None:

@@ -17,6 +17,7 @@ class History:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self._git = objects.reader
+        self._commits: dict[str, Commit] = {}
         self._files: dict[str, tuple[FileChange, ...]] = {}
 
     def log(self, *revisions: str, options: Sequence[str] = (), paths: Iterable[str] = ()) -> list[Commit]:
@@ -33,7 +34,10 @@ class History:
         return self.log(*ids, options=["--no-walk=unsorted"]) if ids else []
 
     def commit(self, commit_id: str) -> Commit:
-        return self.commits(commit_id)[0]
+        commit = self._commits.get(commit_id) or self.commits(commit_id)[0]
+        if commit.parents:  # else a shallow clone may yet get them
+            self._commits[commit_id] = commit
+        return commit
 
     def ids(self, *revisions: str, options: Sequence[str] = ()) -> list[str]:
         return self._git.text("rev-list", *options, "--stdin", stdin=encode("\n".join([*revisions, ""]))).split()

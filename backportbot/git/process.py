@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from backportbot.errors import GitError
+from backportbot.errors import GitError, scrub
 
 # Without this, the import runs `git version` and raises where git is missing.
 os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
@@ -52,10 +52,10 @@ class Git:
         return Git(self.directory, self._env | dict(env), self._options + options)
 
     def attempt(self, *args: str, stdin: bytes = b"") -> Finished:
-        log.debug("git %s", shlex.join(args))
+        log.debug("git %s", scrub(shlex.join(args)))
         command = ["git", *self._options, *map(native, args)]
         try:
-            process = self._git.execute(command, as_process=True, istream=subprocess.PIPE)  # type: ignore[call-overload]
+            process = self._git.execute(command, as_process=True, istream=subprocess.PIPE)
         except git.GitCommandNotFound:
             raise GitError("no_git", "git was not found. Install git 2.39 or newer and put it on PATH.") from None
         out, err = process.communicate(stdin)

@@ -39,7 +39,7 @@ class Remote:
 
     def __init__(self, repository: Repository, name: str, *, url: str | None = None, offline: bool = False) -> None:
         self.name = name
-        self.url = url or repository.settings[f"remote.{name}.url"]
+        self.url = url or repository.remote_urls[name]
         self.offline = offline
         self._repository = repository
         self._address = url or name
@@ -49,7 +49,11 @@ class Remote:
 
     def authenticate(self, server: str, token: str) -> None:
         """Offers this token to that server alone, in place of any that a checkout left behind."""
-        settings = (f"http.{server}/.extraheader=", f"credential.{server}.helper=", f"credential.{server}.helper={_HELPER}")
+        settings = (
+            f"http.{server}/.extraheader=",
+            f"credential.{server}.helper=",
+            f"credential.{server}.helper={_HELPER}",
+        )
         options = [word for setting in settings for word in ("-c", setting)]
         self._git = self._repository.git.extended({TOKEN_VARIABLE: token}, *options)
 
@@ -102,12 +106,20 @@ class Remote:
                 # The oldest commits need their parents too, or what they changed cannot be told.
                 self._fetch(self._cuts(tip, since), "--depth=2")
 
+    def deepen_to_fork(self, commit: str, branch: str, tip: str) -> None:
+        """Completes a shallow clone's history of a commit and a branch back to where they part."""
+        history = self._repository.history
+        if not self.offline and self._repository.shallow_commits() & set(history.ids(commit, f"^{tip}")):
+            self._fetch([commit], f"--shallow-exclude=refs/heads/{branch}")
+            self._fetch(self._cuts(commit, 0), "--depth=2")
+            self.deepen([tip], min(ancestor.committed for ancestor in history.log(commit)))
+
     def fetch_commit(self, commit: str, depth: int = 1) -> None:
         """Fetches a public commit. A shallow clone gets `depth` generations of it."""
         history, shallow = self._repository.history, self._repository.shallow_commits()
         if not history.find(commit):
             self._fetch([commit], *([f"--depth={depth}"] if shallow else []))
-        elif shallow & set(history.ids(commit, options=["--first-parent", f"--max-count={depth - 1}"])):
+        elif shallow and self._is_cut_within(commit, depth, shallow):
             self._fetch([commit], f"--depth={depth}")
 
     def fetch_objects(self, object_ids: Sequence[str]) -> None:
@@ -124,7 +136,12 @@ class Remote:
     def push(self, branch: str, commit: str | None, expected: str | None) -> None:
         """Sets or deletes a branch, only while it is at `expected` (None: absent)."""
         ref = f"refs/heads/{branch}"
-        options = ("--no-verify", "--no-follow-tags", "--recurse-submodules=no", f"--force-with-lease={ref}:{expected or ''}")
+        options = (
+            "--no-verify",
+            "--no-follow-tags",
+            "--recurse-submodules=no",
+            f"--force-with-lease={ref}:{expected or ''}",
+        )
         finished = self._git.attempt("push", *options, "--", self._address, f"{commit or ''}:{ref}")
         self._fetched.pop(branch, None)
         if finished.status:
@@ -142,6 +159,13 @@ class Remote:
         if self.offline or not shallow:
             return []
         return [c.id for c in self._repository.history.log(tip) if c.id in shallow and c.committed >= since]
+
+    def _is_cut_within(self, commit: str, depth: int, shallow: set[str]) -> bool:
+        parents = {ancestor.id: ancestor.parents for ancestor in self._repository.history.log(commit)}
+        generation = {commit}
+        while generation and depth > 1 and not generation & shallow:
+            generation, depth = {parent for child in generation for parent in parents.pop(child, ())}, depth - 1
+        return bool(generation) and depth > 1
 
     def _refspec(self, branch: str) -> str:
         return f"+refs/heads/{branch}:{self._prefix}{branch}"

@@ -1,6 +1,7 @@
 """The user's repository: its settings and refs, and new commits. Its work tree is never touched."""
 
 import os
+import re
 import tempfile
 from functools import cached_property
 from pathlib import Path
@@ -47,6 +48,12 @@ class Repository:
     def settings(self) -> dict[str, str]:
         rows = [row.partition("\n") for row in decode(self.git.run("config", "--list", "-z")).split("\0")]
         return {key: value if has_value else "true" for key, has_value, value in rows}
+
+    @property
+    def remote_urls(self) -> dict[str, str]:
+        return {
+            found[1]: url for key, url in self.settings.items() if (found := re.fullmatch(r"remote\.(.+)\.url", key))
+        }
 
     def is_set(self, key: str) -> bool:
         return self.settings.get(key, "").lower() in ("true", "yes", "on", "1")

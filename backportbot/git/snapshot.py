@@ -36,6 +36,11 @@ class Snapshot:
             yield from (found for found in self._walk(top.id, prefix) if found[0] not in self.edits)
         yield from ((path, entry) for path, entry in self.edits.items() if entry and path.startswith(prefix))
 
+    def differences(self, other: "Snapshot") -> dict[str, Entry | None]:
+        """The edits that turn this snapshot into another."""
+        mine, theirs = dict(self.files()), dict(other.files())
+        return {path: theirs.get(path) for path in mine.keys() | theirs.keys() if mine.get(path) != theirs.get(path)}
+
     def write(self) -> str:
         return self._rewrite(self.tree, self.edits)
 

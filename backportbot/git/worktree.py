@@ -61,7 +61,9 @@ def throwaway(repository: Repository, head: str, tree: str, conflicts: Sequence[
         Git(path).run("init", "--quiet", "--template=")
         repository.objects.lend(path / ".git/objects")
         (path / ".git/shallow").write_text("".join(f"{commit}\n" for commit in repository.shallow_commits()), "ascii")
-        repository.objects.prefetch(entry.id for _, entry in Snapshot(repository.objects, tree).files() if entry.is_file)
+        repository.objects.prefetch(
+            entry.id for _, entry in Snapshot(repository.objects, tree).files() if entry.is_file
+        )
         work = WorkTree(repository, path)
         work.show(head, tree, conflicts)
         yield work

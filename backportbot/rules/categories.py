@@ -8,7 +8,9 @@ from pathspec import PathSpec
 
 from backportbot.config import Category, SweepSettings
 
-_FEATURE = re.compile(r"(?:\[[^\]]*\] *|[\w/.-]+: )*(?:feat\b|add|introduce|implement|support|new\b|allow|enable|expose)", re.I)
+_FEATURE = re.compile(
+    r"(?:\[[^\]]*\] *|[\w/.-]+: )*(?:feat\b|add|introduce|implement|support|new\b|allow|enable|expose)", re.I
+)
 _FAULT = re.compile(
     r"\b(?:fix(?:es|ed)?\b|bug\b|crash|leak|regression|overflow|race condition|deadlock|segfault|panic|corrupt|cve-"
     r"|use.after.free|out.of.bounds?|wrong|incorrect|broke)",
@@ -30,7 +32,9 @@ def path_matches(path: str, patterns: tuple[str, ...]) -> bool:
     return _path_matcher(patterns)(path.casefold())
 
 
-def categorise(categories: Mapping[str, Category], title: str, labels: Sequence[str], paths: Sequence[str]) -> list[str]:
+def categorise(
+    categories: Mapping[str, Category], title: str, labels: Sequence[str], paths: Sequence[str]
+) -> list[str]:
     return [
         name
         for name, category in categories.items()

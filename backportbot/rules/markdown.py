@@ -28,11 +28,6 @@ def code(text: str) -> str:
     return f"{ticks} {text} {ticks}" if "`" in text else f"`{text}`"
 
 
-def cell(markup: str) -> str:
-    """Inline code made safe for a table, where a bar ends the cell even inside backticks."""
-    return markup.replace("|", "\\|")
-
-
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max(3, _longest_ticks(text) + 1)
     return f"{fence}{language}\n{printable(text).rstrip()}\n{fence}"

@@ -6,7 +6,10 @@ from backportbot.model import Commit, Person
 from backportbot.rules.references import NUMBER, numbers
 
 _ID = r"\b[0-9a-f]{7,40}\b"
-_PICKED = re.compile(rf"^[ \t(\[*]{{0,8}}(?:cherry[- ]?picked|back-?ported) from (?:commit )?({_ID})|^commit ({_ID}) upstream", re.I | re.M)
+_PICKED = re.compile(
+    rf"^[ \t(\[*]{{0,8}}(?:cherry[- ]?picked|back-?ported) from (?:commit )?({_ID})|^commit ({_ID}) upstream",
+    re.I | re.M,
+)
 _TRAILER = re.compile(r"[\w-]+: \S|\(cherry picked from commit |\s+\S")
 _MERGED_PULL = re.compile(rf"Merge pull request (?:'.*' \()?#({NUMBER})")
 _OWN_NUMBER = re.compile(rf"\(#({NUMBER})\)\.?$")

@@ -15,9 +15,12 @@ _BARE = re.compile(rf"({_URL})|(?<![\w&/#])#({NUMBER})")
 _PICKING = r"(?:back[- ]?port|cherry[- ]?pick)(?:s|ed|ing)?"
 _LISTED = rf"(?:(?:PR|pull request)s? ?)?\(?{_REFERENCE}\)?"
 _BACKPORT_OF = re.compile(
-    rf"\b{_PICKING}[\]:]{{0,2}} {{0,3}}(?:(?:of|from|for):? {{1,3}})?((?:{_LISTED}(?:[ ,&+]{{0,4}}(?:and )?)){{1,100}})", re.I
+    rf"\b{_PICKING}[\]:]{{0,2}} {{0,3}}(?:(?:of|from|for):? {{1,3}})?((?:{_LISTED}(?:[ ,&+]{{0,4}}(?:and )?)){{1,100}})",
+    re.I,
 )
-_DOUBTED = re.compile(r"\b(?:not?|don't|never|needs?|requires?|after|before|should|will|todo|partial(?:ly)?|part of|revert)\b", re.I)
+_DOUBTED = re.compile(
+    r"\b(?:not?|don't|never|needs?|requires?|after|before|should|will|todo|partial(?:ly)?|part of|revert)\b", re.I
+)
 
 
 def defuse(text: str) -> str:
@@ -25,7 +28,9 @@ def defuse(text: str) -> str:
 
     def defused(prose: str) -> str:
         prose = re.sub(r"<!--.*?(-->|\Z)", lambda found: "" if found[1] else f"&lt;{found[0][1:]}", prose, flags=re.S)
-        prose = _CLOSING.sub(lambda found: "Refs" if found[0][0].isupper() else "refs", prose.replace("<!--", "&lt;!--"))
+        prose = _CLOSING.sub(
+            lambda found: "Refs" if found[0][0].isupper() else "refs", prose.replace("<!--", "&lt;!--")
+        )
         return _MENTION.sub(lambda found: found[1] or f"@{markdown.JOINER}", prose)
 
     return markdown.close_fence(markdown.map_prose(markdown.printable(text), defused)).strip()
@@ -52,7 +57,9 @@ def backported(title: str, body: str = "") -> list[int]:
     claimed = [int(number) for number in re.findall(rf"\[PR #({NUMBER})/\w+ backport\]", title)]
     for line in [title, *body.splitlines()]:
         if not line.lstrip().startswith(">"):
-            claims = (m for m in _BACKPORT_OF.finditer(line) if not _DOUBTED.search(line[max(0, m.start() - 30) : m.start()]))
+            claims = (
+                m for m in _BACKPORT_OF.finditer(line) if not _DOUBTED.search(line[max(0, m.start() - 30) : m.start()])
+            )
             claimed += [number for claim in claims for number in numbers(claim[1])]
     if re.match(rf"(?:\[[^\]]*\] *)*\[?{_PICKING}\b", title, re.I):
         claimed += [number for group in re.findall(r"\(([^()]*)\)", title) for number in numbers(group)]

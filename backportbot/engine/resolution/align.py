@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
+from itertools import pairwise
 from typing import NamedTuple
 
 from backportbot.engine.resolution.hunks import Lines
@@ -51,7 +52,8 @@ def pair_lines(base: Lines, other: Lines) -> dict[int, int]:
     pairs = {worded[0][i + k]: worded[1][j + k] for i, j, size in matcher.get_matching_blocks() for k in range(size)}
     for start, end, low, high in _gaps(pairs, len(base), len(other)):
         pairs |= {start + i: low + j for i, j in _pair_similar(base[start:end], other[low:high])}
-    for start, end, low, high in _gaps(pairs, len(base), len(other)):
+    for gap in _gaps(pairs, len(base), len(other)):
+        start, end, low, high = gap
         while start < end and low < high and base[start] == other[low]:
             pairs[start] = low
             start, low = start + 1, low + 1
@@ -68,7 +70,7 @@ def merge_tokens(base: str, ours: str, theirs: str) -> str | None:
         return None
     ours_edits = _token_edits(old, left)
     combined = sorted(ours_edits + [edit for edit in _token_edits(old, right) if edit not in ours_edits])
-    for one, other in zip(combined, combined[1:], strict=False):
+    for one, other in pairwise(combined):
         if other.start < one.end or one.start == one.end == other.start == other.end:
             return None
     return "".join(apply(old, combined))
@@ -88,7 +90,7 @@ def _token_edits(old: list[str], new: list[str]) -> list[Edit]:
 
 def _gaps(pairs: dict[int, int], base_size: int, other_size: int) -> list[tuple[int, int, int, int]]:
     anchors = [(-1, -1), *sorted(pairs.items()), (base_size, other_size)]
-    spans = ((i + 1, k, j + 1, m) for (i, j), (k, m) in zip(anchors, anchors[1:], strict=False))
+    spans = ((i + 1, k, j + 1, m) for (i, j), (k, m) in pairwise(anchors))
     return [(start, end, low, high) for start, end, low, high in spans if start < end and low < high]
 
 
@@ -101,7 +103,9 @@ def _pair_similar(base: Lines, other: Lines) -> list[tuple[int, int]]:
     for i in reversed(range(len(left))):
         for j in reversed(range(len(right))):
             likeness = 2 * len(left[i] & right[j]) / (len(left[i]) + len(right[j]) or 1)
-            best[i][j] = max(best[i + 1][j], best[i][j + 1], likeness + best[i + 1][j + 1] if likeness >= _SIMILAR else 0)
+            best[i][j] = max(
+                best[i + 1][j], best[i][j + 1], likeness + best[i + 1][j + 1] if likeness >= _SIMILAR else 0
+            )
     pairs, i, j = [], 0, 0
     while i < len(left) and j < len(right):
         if best[i][j] == best[i + 1][j]:

@@ -50,4 +50,6 @@ def with_markers(hunk: Hunk, newline: str) -> Lines:
 
 
 def marker_count(text: str) -> int:
-    return sum(line.startswith(("<<<<<<< ", ">>>>>>> ", "||||||| ")) for line in text.split("\n"))
+    return sum(
+        line.startswith(("<<<<<<< ", ">>>>>>> ", "||||||| ")) or line.rstrip() == "=======" for line in text.split("\n")
+    )

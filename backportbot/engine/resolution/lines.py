@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Container
+from itertools import pairwise
 from typing import NamedTuple
 
 from backportbot import limits
@@ -47,7 +48,7 @@ def resolve_hunk(hunk: Hunk, setting: Setting) -> tuple[Lines, set[Rule]] | None
     except Clash:
         return None
     carried.sort(key=lambda edit: (edit.start, edit.end))
-    if any(other.start < one.end for one, other in zip(carried, carried[1:], strict=False)):
+    if any(other.start < one.end for one, other in pairwise(carried)):
         return None
     return align.apply(hunk.ours, carried), carrier.rules
 
@@ -196,10 +197,13 @@ class _Carrier:
         if all(_IMPORT.match(line) and "(" not in line for line in between + new):
             return all(side == sorted(side, key=_sort_key) for side in (between, new))
         before, after = (self._setting.before + self._ours[:low])[-2:], (self._ours[high:] + self._setting.after)[:2]
-        around = [[line for line in side if has_words(line) and _indent([line]) == _indent(new)] for side in (before, after)]
+        around = [
+            [line for line in side if has_words(line) and _indent([line]) == _indent(new)] for side in (before, after)
+        ]
         lists = [around[0] + middle + around[1] for middle in (between, new)]
         return sum(map(len, around)) >= 3 and all(
-            entries == sorted(entries, key=_sort_key) and all(has_words(e) and _indent([e]) == _indent(new) for e in entries)
+            entries == sorted(entries, key=_sort_key)
+            and all(has_words(e) and _indent([e]) == _indent(new) for e in entries)
             for entries in lists
         )
 

@@ -43,10 +43,18 @@ def missing_names(repository: Repository, step: Step, files: Sequence[Versions])
         for name, is_bare in used.items():
             if name in known or (language and language.imports_names and hasattr(builtins, name)):
                 continue
-            if language and language.imports_names and is_bare and name in in_base and not _is_bound(name, added.values()):
+            if (
+                language
+                and language.imports_names
+                and is_bare
+                and name in in_base
+                and not _is_bound(name, added.values())
+            ):
                 missing.setdefault(file.path, set()).add(name)
             elif not any(name in other for other in on_branch) and not _is_bound(name, added.values()):
-                doubtful.setdefault(language.declared_in if language else (posixpath.splitext(file.path)[1],), {}).setdefault(name, set()).add(file.path)
+                doubtful.setdefault(
+                    language.declared_in if language else (posixpath.splitext(file.path)[1],), {}
+                ).setdefault(name, set()).add(file.path)
 
     objects, branch = repository.objects, step.before
     for extensions, users in doubtful.items():
@@ -68,7 +76,9 @@ def _is_bound(name: str, lines: Iterable[str]) -> bool:
     return any(binding.search(line[:300]) for line in lines if name in line)
 
 
-def _unused(names: set[str], objects: Objects, files: Iterable[tuple[str, Entry]], extensions: tuple[str, ...]) -> set[str]:
+def _unused(
+    names: set[str], objects: Objects, files: Iterable[tuple[str, Entry]], extensions: tuple[str, ...]
+) -> set[str]:
     """Those of the names that occur in none of the files."""
     left = {name.encode() for name in names}
     for path, entry in files if left else ():

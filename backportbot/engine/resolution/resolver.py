@@ -30,6 +30,20 @@ class Resolution(NamedTuple):
     doubts: list[str]
     marked: dict[str, Entry]  # the files that are left, with markers around the hunks that no rule settles
 
+    @property
+    def with_markers(self) -> Step:
+        """The step as git would leave it in a work tree: markers in text, and whichever side has a file."""
+        kept = {c.path: c.theirs for c in self.step.conflicts if c.kind is ConflictKind.MISSING}
+        return self.step._replace(edits={**self.step.edits, **kept, **self.marked}, conflicts=())
+
+    def still_marked(self, edited: Snapshot) -> list[str]:
+        """The conflicted files in which someone's resolution leaves a marker."""
+
+        def count(entry: Entry | None) -> int:
+            return hunks.marker_count(text_of(edited.objects, entry))
+
+        return [c.path for c in self.step.conflicts if count(edited.get(c.path)) > max(count(c.ours), count(c.theirs))]
+
 
 def resolve(repository: Repository, settings: Conflicts, step: Step, fork: Snapshot) -> Resolution:
     """`fork` is where the branch left the trunk: what still stands as it did there is not the branch's own work."""
@@ -85,7 +99,11 @@ class _Resolver:
         if is_automatic and conflict.kind is ConflictKind.MISSING:
             return self._settle_missing(conflict)
         is_submodule = all(entry and entry.mode == "160000" for entry in (conflict.ours, conflict.theirs))
-        if is_automatic and (conflict.kind is ConflictKind.DELETED or is_submodule) and conflict.ours == self._fork.get(path):
+        if (
+            is_automatic
+            and (conflict.kind is ConflictKind.DELETED or is_submodule)
+            and conflict.ours == self._fork.get(path)
+        ):
             self._edits[path] = conflict.theirs
             return self._note(path, [Rule.SUPERSEDED])
         return False
@@ -121,7 +139,9 @@ class _Resolver:
             if not found[1] & _DECLARED_OMISSIONS and not guards.keeps_both_sides(part, found[0]):
                 self._doubts.append(f"{path}: the result is not the sum of both sides' edits.")
             if Rule.ANCHORED in found[1] and (shared := guards.entangled(part)):
-                self._doubts.append(f"{path}: lines next to the fix differ on the branch, and also use {', '.join(shared[:5])}.")
+                self._doubts.append(
+                    f"{path}: lines next to the fix differ on the branch, and also use {', '.join(shared[:5])}."
+                )
         text = "".join(lines)
         if is_settled and not _ends_in_newline(*(text_of(self._objects, entry) for entry in (base, ours, theirs))):
             text = text.removesuffix("\n").removesuffix("\r") if not parts[-1] else text
@@ -134,12 +154,17 @@ class _Resolver:
 
     def _settle_missing(self, conflict: Conflict) -> bool:
         base, theirs = (hunks.split_lines(text_of(self._objects, entry)) for entry in (conflict.base, conflict.theirs))
-        strays = [Stray(base[max(0, s - 3) : s], base[s:e], new, base[e : e + 3]) for s, e, new in align.edits(base, theirs)]
+        strays = [
+            Stray(base[max(0, s - 3) : s], base[s:e], new, base[e : e + 3]) for s, e, new in align.edits(base, theirs)
+        ]
         known = len(self._strays)
         if base and theirs and strays and all(self._relocate(conflict.path, stray) for stray in strays):
             return self._note(conflict.path, [Rule.MOVED])
         del self._strays[known:]
-        return self._is_optional(conflict.path) and self._note(conflict.path, [Rule.LEFT_OUT])
+        is_news = path_matches(conflict.path, self._settings.changelogs)  # the release may want it all the same
+        return self._is_optional(conflict.path) and self._note(
+            conflict.path, [Rule.PART_ABSENT if is_news else Rule.LEFT_OUT]
+        )
 
     def _relocate(self, path: str, stray: Stray) -> bool:
         home = self._mover.find(path, stray)
@@ -172,7 +197,9 @@ class _Resolver:
         adapted = {adaptation.path for adaptation in self._adaptations}
         missing = missing_names(self._repository, resolved, files)
         for file in files:
-            text, made = reword(file, missing.get(file.path, [])) if file.path in adapted or file.path in missing else ("", {})
+            text, made = (
+                reword(file, missing.get(file.path, [])) if file.path in adapted or file.path in missing else ("", {})
+            )
             if made and (entry := self._edits[file.path]):
                 self._edits[file.path] = Entry(entry.mode, self._objects.write_text(text))
                 changes = ", ".join(f"{old.strip()!r} is {new.strip()!r}" for old, new in made.items())

@@ -1,0 +1,112 @@
+"""Issues, and the comments and labels that pull requests share with them."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+from urllib.parse import quote
+
+from backportbot.github import payloads
+from backportbot.github.transport import Transport, tolerating
+from backportbot.model import Account, Comment, Issue, LabelEvent
+
+
+class Issues:
+    def __init__(self, transport: Transport, repository: str) -> None:
+        self.authors: set[str] = set()  # of what this run created
+        self._transport = transport
+        self._repository = repository
+        self._path = f"/repos/{repository}/issues"
+
+    def get(self, number: int) -> Issue:
+        return payloads.issue(self._transport.get(f"{self._path}/{number}"))
+
+    def labelled(self, label: str, state: str = "all") -> list[Issue]:
+        """Issues and pull requests alike, oldest first."""
+        found = map(payloads.issue, self._transport.pages(self._path, labels=label, state=state))
+        return sorted(
+            (issue for issue in found if label.casefold() in map(str.casefold, issue.labels)), key=lambda i: i.number
+        )
+
+    def titled(self, words: Sequence[str]) -> list[Issue]:
+        """Open issues with any of the words in their title. The search index lags behind."""
+        phrases = " OR ".join('"{}"'.format(word.replace('"', " ")[:50]) for word in dict.fromkeys(words))
+        query = f"repo:{self._repository} is:issue is:open in:title {phrases}"
+        return list(map(payloads.issue, self._transport.get("/search/issues", q=query, per_page=100)["items"]))
+
+    def create(self, title: str, body: str, label: str) -> Issue:
+        issue = payloads.issue(
+            self._transport.write("POST", self._path, {"title": title, "body": body, "labels": [label]})
+        )
+        self.authors.add(issue.author.login)
+        return issue
+
+    def edit(self, number: int, **fields: Any) -> None:
+        self._transport.write("PATCH", f"{self._path}/{number}", fields)
+
+    def assign(self, number: int, logins: Sequence[str]) -> None:
+        self._transport.write("POST", f"{self._path}/{number}/assignees", {"assignees": list(logins)})
+
+    def add_labels(self, number: int, labels: Sequence[str]) -> None:
+        """GitHub creates the labels that the repository lacks."""
+        if labels:
+            self._transport.write("POST", f"{self._path}/{number}/labels", {"labels": list(labels)})
+
+    def remove_label(self, number: int, label: str) -> None:
+        with tolerating(404):
+            self._transport.write("DELETE", f"{self._path}/{number}/labels/{quote(label, safe='')}")
+
+    def label_events(self, number: int) -> list[LabelEvent]:
+        """Who put on each label and milestone, oldest first."""
+        return [
+            LabelEvent(
+                subject.get("name") or subject["title"],
+                payloads.account(event.get("actor")),
+                datetime.fromisoformat(event["created_at"]),
+            )
+            for event in self._transport.pages(f"{self._path}/{number}/events")
+            if event["event"] in ("labeled", "milestoned") and (subject := event.get("label") or event.get("milestone"))
+        ]
+
+    def comments(self, number: int) -> list[Comment]:
+        return list(map(payloads.comment, self._transport.pages(f"{self._path}/{number}/comments")))
+
+    def comments_since(self, time: datetime) -> list[Comment]:
+        since = time.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+        return list(map(payloads.comment, self._transport.pages(f"{self._path}/comments", since=since)))
+
+    def comment(self, comment_id: int) -> Comment | None:
+        with tolerating(404):
+            return payloads.comment(self._transport.get(f"{self._path}/comments/{comment_id}"))
+        return None
+
+    def add_comment(self, number: int, body: str) -> Comment:
+        comment = payloads.comment(self._transport.write("POST", f"{self._path}/{number}/comments", {"body": body}))
+        self.authors.add(comment.author.login)
+        return comment
+
+    def edit_comment(self, comment: Comment, body: str) -> Comment | None:
+        """None when the comment is gone."""
+        with tolerating(404):
+            return payloads.comment(
+                self._transport.write("PATCH", f"{self._path}/comments/{comment.id}", {"body": body})
+            )
+        return None
+
+    def delete_comment(self, comment: Comment) -> None:
+        with tolerating(404):
+            self._transport.write("DELETE", f"{self._path}/comments/{comment.id}")
+
+    def reactors(self, comment: Comment, content: str) -> list[Account]:
+        listed = (
+            self._transport.pages(f"{self._path}/comments/{comment.id}/reactions", content=content)
+            if comment.reactions
+            else []
+        )
+        # The login's suffix tells a bot even where a reaction's account type does not.
+        return [
+            Account(user.login, user.login.endswith("[bot]"))
+            for user in (payloads.account(r.get("user")) for r in listed)
+        ]
+
+    def react(self, comment: Comment, content: str) -> None:
+        self._transport.write("POST", f"{self._path}/comments/{comment.id}/reactions", {"content": content})

@@ -1,0 +1,142 @@
+"""GitHub's JSON as our values. Every optional field may be null."""
+
+from collections.abc import Iterable
+from datetime import datetime
+from typing import Any, Literal
+
+from backportbot.model import Account, Comment, Issue, Job, Milestone, Pull, Release
+
+Json = dict[str, Any]
+
+PULL_FIELDS = """
+  number id url title body state isDraft baseRefName headRefName headRefOid createdAt updatedAt closedAt
+  author { login __typename } mergedBy { login __typename } headRepository { nameWithOwner } mergeCommit { oid }
+  milestone { number title } commits { totalCount }
+  labels(first: 100) { nodes { name } } assignees(first: 10) { nodes { login } }
+"""
+
+
+def account(data: Json | None) -> Account:
+    if not data:
+        return Account("ghost")
+    if data.get("__typename") == "Bot":  # GraphQL leaves the suffix out
+        return Account(data["login"].removesuffix("[bot]") + "[bot]", True)
+    return Account(data["login"], data.get("type") == "Bot")
+
+
+def pull(data: Json) -> Pull:
+    return Pull(
+        number=data["number"],
+        node_id=data.get("node_id", ""),
+        url=data["html_url"],
+        title=data["title"],
+        body=data.get("body") or "",
+        author=account(data.get("user")),
+        is_open=data["state"] == "open",
+        draft=bool(data.get("draft")),
+        base=data["base"]["ref"],
+        head=data["head"]["ref"],
+        head_commit=data["head"]["sha"],
+        head_repository=(data["head"].get("repo") or {}).get("full_name", ""),
+        labels=_names(data.get("labels")),
+        milestone=_milestone(data.get("milestone")),
+        assignees=_names(data.get("assignees"), "login"),
+        created_at=datetime.fromisoformat(data["created_at"]),
+        updated_at=datetime.fromisoformat(data["updated_at"]),
+        closed_at=data.get("closed_at") and datetime.fromisoformat(data["closed_at"]),
+        # Before the merge, and after a close without one, merge_commit_sha is a test merge.
+        merge_commit=data.get("merge_commit_sha") if data.get("merged_at") else None,
+        commit_count=data.get("commits"),
+        mergeable=data.get("mergeable"),
+        merged_by=data.get("merged_by") and account(data["merged_by"]),
+    )
+
+
+def pull_node(node: Json) -> Pull:
+    repository = {"full_name": (node["headRepository"] or {}).get("nameWithOwner", "")}
+    return pull(
+        node
+        | {
+            "node_id": node["id"],
+            "html_url": node["url"],
+            "user": node["author"],
+            "state": node["state"].lower(),
+            "draft": node["isDraft"],
+            "base": {"ref": node["baseRefName"]},
+            "head": {"ref": node["headRefName"], "sha": node["headRefOid"], "repo": repository},
+            "labels": (node["labels"] or {}).get("nodes"),
+            "assignees": node["assignees"]["nodes"],
+            "created_at": node["createdAt"],
+            "updated_at": node["updatedAt"],
+            "closed_at": node["closedAt"],
+            "merged_at": node["state"] == "MERGED",
+            "merge_commit_sha": (node["mergeCommit"] or {}).get("oid"),
+            "commits": node["commits"]["totalCount"],
+            "merged_by": node["mergedBy"],
+        }
+    )
+
+
+def issue(data: Json) -> Issue:
+    return Issue(
+        number=data["number"],
+        title=data["title"],
+        body=data.get("body") or "",
+        author=account(data.get("user")),
+        is_open=data["state"] == "open",
+        is_pull=bool(data.get("pull_request")),
+        labels=_names(data.get("labels")),
+        comment_count=data["comments"],
+        created_at=datetime.fromisoformat(data["created_at"]),
+    )
+
+
+def comment(data: Json) -> Comment:
+    number = int((data.get("issue_url") or data["pull_request_url"]).rpartition("/")[2])
+    reactions = (data.get("reactions") or {}).get("total_count", 0)
+    created_at = datetime.fromisoformat(data["created_at"])
+    return Comment(data["id"], number, data.get("body") or "", account(data.get("user")), created_at, reactions)
+
+
+def release(data: Json) -> Release:
+    fields = (data["id"], data["tag_name"], data["target_commitish"], data.get("body") or "")
+    return Release(*fields, data["draft"], data["prerelease"], data["html_url"])
+
+
+def jobs(statuses: Iterable[Json], checks: Iterable[Json], runs: Iterable[Json]) -> list[Job]:
+    """The latest report of each job. A new run of a workflow outdates the jobs of the run before it."""
+    by_suite = {run.get("check_suite_id"): run for run in runs}
+    latest_runs = {(run["workflow_id"], run["event"]): run for run in sorted(by_suite.values(), key=lambda r: r["id"])}
+    current = {run["id"] for run in latest_runs.values()}
+    found: dict[object, Job] = {}
+    for status in statuses:
+        state = {"success": "success", "pending": None}.get(status["state"], "failure")
+        found.setdefault(status["context"], Job(status["context"], _state(state)))
+    for check in sorted(checks, key=lambda check: check["id"]):
+        run = by_suite.get((check.get("check_suite") or {}).get("id"))
+        if run is None:
+            found[(check.get("app") or {}).get("id"), check["name"]] = Job(check["name"], _state(check["conclusion"]))
+        elif run["id"] in current:
+            found[run["id"], check["name"], "run"] = Job(
+                check["name"], _state(check["conclusion"]), run["name"] or "", run["id"], check["id"]
+            )
+    for run in latest_runs.values():
+        # A run that is held, could not start, or has jobs still to come is not told by its jobs.
+        state_of_run = _state(run["conclusion"])
+        if not any(job.run == run["id"] and job.state == state_of_run for job in found.values()):
+            found[run["id"]] = Job(run["name"] or "", state_of_run, run["name"] or "", run["id"])
+    return list(found.values())
+
+
+def _state(conclusion: str | None) -> Literal["passed", "failed", "running"]:
+    if conclusion in (None, "action_required"):
+        return "running"
+    return "passed" if conclusion in ("success", "neutral", "skipped") else "failed"
+
+
+def _names(items: Iterable[Json] | None, key: str = "name") -> tuple[str, ...]:
+    return tuple(item[key] for item in items or () if item)
+
+
+def _milestone(data: Json | None) -> Milestone | None:
+    return Milestone(data.get("number", 0), data["title"]) if data else None

@@ -1,0 +1,121 @@
+"""Pull requests."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from backportbot.github import payloads
+from backportbot.github.transport import Transport, tolerating
+from backportbot.model import Proposed, Pull, Review
+
+_ASKED_SINGLY = 3  # for more, one GraphQL query is cheaper
+_OWNERS = "... on Commit { associatedPullRequests(first: 5) { nodes { number merged baseRefName } } }"
+
+
+class Pulls:
+    def __init__(self, transport: Transport, repository: str) -> None:
+        self.authors: set[str] = set()  # of what this run created
+        self._transport = transport
+        self._repository = repository
+        self._path = f"/repos/{repository}/pulls"
+
+    def get(self, number: int) -> Pull:
+        return payloads.pull(self._transport.get(f"{self._path}/{number}"))
+
+    def several(self, numbers: Iterable[int]) -> dict[int, Pull]:
+        """Those of the numbers that are pull requests."""
+        wanted = sorted(set(numbers))
+        if len(wanted) > _ASKED_SINGLY:
+            nodes = self._batched(
+                [f"pullRequest(number: {n:d}) {{ ...pull }}" for n in wanted],
+                100,
+                f"fragment pull on PullRequest {{{payloads.PULL_FIELDS}}}",
+            )
+            return {node["number"]: payloads.pull_node(node) for node in nodes if node}
+        found = {}
+        for number in wanted:
+            with tolerating(404):
+                found[number] = self.get(number)
+        return found
+
+    def recent(self, state: str = "all", **filters: str) -> Iterator[Pull]:
+        """The most recently updated first. Filters are `base`, and `head` as owner:branch."""
+        return map(
+            payloads.pull, self._transport.pages(self._path, state=state, sort="updated", direction="desc", **filters)
+        )
+
+    def owners(self, commits: Sequence[str], base: str | None = None) -> dict[str, int]:
+        """The merged pull request that introduced each commit, preferably into `base`."""
+        if len(commits) > _ASKED_SINGLY:
+            nodes = self._batched([f'object(oid: "{commit}") {{ {_OWNERS} }}' for commit in commits], 250)
+            found: list[list[Any]] = [node["associatedPullRequests"]["nodes"] if node else [] for node in nodes]
+            merged = [
+                [(pull["baseRefName"], pull["number"]) for pull in pulls if pull and pull["merged"]] for pulls in found
+            ]
+        else:
+            merged = [
+                [(pull.base, pull.number) for pull in self.holding(commit) if pull.merge_commit] for commit in commits
+            ]
+        best = (min(pulls, key=lambda pull: (pull[0] != base, pull[1]), default=None) for pulls in merged)
+        return {commit: pull[1] for commit, pull in zip(commits, best, strict=True) if pull}
+
+    def holding(self, commit: str) -> list[Pull]:
+        with tolerating(404, 422):
+            return list(map(payloads.pull, self._transport.pages(f"/repos/{self._repository}/commits/{commit}/pulls")))
+        return []
+
+    def commits(self, number: int) -> list[Proposed]:
+        """GitHub lists at most 250."""
+        return [
+            Proposed(item["sha"], (item["commit"].get("author") or {}).get("email", ""), item["commit"]["message"])
+            for item in self._transport.pages(f"{self._path}/{number}/commits")
+        ]
+
+    def paths(self, number: int) -> list[str]:
+        return [file["filename"] for file in self._transport.pages(f"{self._path}/{number}/files")]
+
+    def reviews(self, number: int) -> list[Review]:
+        listed = self._transport.pages(f"{self._path}/{number}/reviews")
+        return [Review(payloads.account(review.get("user")), review["state"]) for review in listed]
+
+    def create(self, head: str, base: str, title: str, body: str, *, draft: bool) -> Pull:
+        fields = {"head": head, "base": base, "title": title, "body": body, "draft": draft}
+        pull = payloads.pull(self._transport.write("POST", self._path, fields))
+        self.authors.add(pull.author.login)
+        return pull
+
+    def edit(self, number: int, **fields: str) -> Pull:
+        return payloads.pull(self._transport.write("PATCH", f"{self._path}/{number}", fields))
+
+    def request_reviews(self, number: int, logins: Sequence[str]) -> bool:
+        """False when GitHub refuses one of the people, and so all of them."""
+        with tolerating(422):
+            self._transport.write("POST", f"{self._path}/{number}/requested_reviewers", {"reviewers": list(logins)})
+            return True
+        return False
+
+    def set_draft(self, pull: Pull, *, draft: bool) -> None:
+        self._mutate(
+            "convertPullRequestToDraft" if draft else "markPullRequestReadyForReview", pullRequestId=pull.node_id
+        )
+
+    def enable_auto_merge(self, pull: Pull, method: str) -> None:
+        self._mutate("enablePullRequestAutoMerge", pullRequestId=pull.node_id, mergeMethod=method.upper())
+
+    def disable_auto_merge(self, pull: Pull) -> None:
+        with tolerating(422):
+            self._mutate("disablePullRequestAutoMerge", pullRequestId=pull.node_id)
+
+    def _mutate(self, name: str, **fields: str) -> None:
+        kind = f"{name[0].upper()}{name[1:]}Input!"
+        self._transport.graphql(
+            f"mutation($input: {kind}) {{ {name}(input: $input) {{ clientMutationId }} }}", input=fields
+        )
+
+    def _batched(self, fields: Sequence[str], size: int, fragment: str = "") -> Iterator[Any]:
+        owner, name = self._repository.split("/")
+        for start in range(0, len(fields), size):
+            batch = fields[start : start + size]
+            selection = " ".join(f"n{n}: {field}" for n, field in enumerate(batch))
+            query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {selection} }} }} {fragment}"
+            answer = self._transport.graphql(query, owner=owner, name=name)["repository"] or {}
+            yield from (answer.get(f"n{n}") for n in range(len(batch)))

@@ -1,0 +1,166 @@
+"""Requests through PyGithub, with bounded waits. A POST that may have happened is never repeated."""
+
+import logging
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
+
+import requests
+from github import Auth, Github, GithubException
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt
+
+from backportbot import __version__
+from backportbot.errors import GitHubError, RateLimitError
+
+log = logging.getLogger(__name__)
+# The next version drops merge_commit_sha.
+API_VERSION = "2022-11-28"
+_CURES = {
+    "not permitted to create": (
+        "actions_cannot_open_pulls",
+        'Turn on "Allow GitHub Actions to create and approve pull requests" under Settings, Actions, General.',
+    ),
+    "^401": ("bad_token", "The token is wrong or has expired. Set GITHUB_TOKEN, or run `gh auth login`."),
+    "^403": (
+        "no_permission",
+        "The token needs write access to contents, pull requests and issues. On `pull_request` events from forks "
+        "it is read-only: use the workflows that `backportbot init` writes.",
+    ),
+    "^404": ("not_found", "Check the number and the repository's name, and that the token can see it."),
+    "^5": ("github_unavailable", "Run again; the next run completes what is missing."),
+}
+
+
+@contextmanager
+def tolerating(*statuses: int) -> Iterator[None]:
+    try:
+        yield
+    except GitHubError as error:
+        if error.status not in statuses:
+            raise
+
+
+class Transport:
+    def __init__(self, api_url: str, token: str, max_wait: int, may_write: Callable[[], bool]) -> None:
+        self._max_wait = max_wait
+        self._may_write = may_write
+        self._exhausted: RateLimitError | None = None
+        self._requester = Github(
+            auth=Auth.Token(token),
+            base_url=api_url,
+            user_agent=f"backportbot/{__version__}",
+            timeout=30,
+            retry=None,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+            api_version=API_VERSION,
+        ).requester
+
+    def get(self, path: str, **parameters: Any) -> Any:
+        return self._send("GET", path, parameters, None, is_read=True)[1]
+
+    def pages(self, path: str, key: str | None = None, **parameters: Any) -> Iterator[Any]:
+        """The items of a list, a page at a time and only as far as they are read."""
+        parameters["per_page"] = 100
+        while True:
+            headers, data = self._send("GET", path, parameters, None, is_read=True)
+            yield from (data[key] if key else data) or []
+            following = re.search(r'<([^>]*)>; *rel="next"', headers.get("link", ""))
+            if not following:
+                return
+            parameters = dict(parse_qsl(urlsplit(following[1]).query))
+
+    def write(self, verb: str, path: str, body: Any = None) -> Any:
+        return self._send(verb, path, {}, body, is_read=False)[1]
+
+    def graphql(self, query: str, **variables: Any) -> Any:
+        body = {"query": query, "variables": variables}
+        answer = self._send("POST", self._requester.graphql_url, {}, body, is_read=query.startswith("query"))[1]
+        # A batch with one unknown number still answers for the others.
+        errors = [error for error in answer.get("errors", []) if error.get("type") != "NOT_FOUND"]
+        if errors or not answer.get("data"):
+            raise GitHubError("refused", f"GitHub refused a GraphQL call: {_complaint(answer)}", 422)
+        return answer["data"]
+
+    def _send(
+        self, verb: str, path: str, parameters: dict[str, Any], body: Any, *, is_read: bool
+    ) -> tuple[dict[str, Any], Any]:
+        assert is_read or self._may_write(), f"{verb} {path} in a run that must not write"
+        if self._exhausted:
+            raise self._exhausted
+
+        def is_worth_repeating(error: BaseException) -> bool:
+            if isinstance(error, RateLimitError):
+                return error.seconds <= self._max_wait
+            return isinstance(error, GitHubError) and error.may_have_happened and (is_read or verb != "POST")
+
+        retrying = Retrying(
+            retry=retry_if_exception(is_worth_repeating),
+            stop=stop_after_attempt(4),
+            wait=_pause,
+            before_sleep=_announce,
+            reraise=True,
+        )
+        try:
+            return retrying(self._send_once, verb, path, parameters, body)
+        except RateLimitError as error:
+            self._exhausted = error
+            raise
+
+    def _send_once(self, verb: str, path: str, parameters: dict[str, Any], body: Any) -> tuple[dict[str, Any], Any]:
+        log.debug("%s %s %s", verb, path, parameters or "")
+        try:
+            headers, data = self._requester.requestJsonAndCheck(verb, path, parameters or None, input=body)
+        except GithubException as error:
+            raise _translate(f"{verb} {path}", error) from None
+        except (requests.RequestException, ValueError) as error:
+            message = f"No answer from {self._requester.base_url} to {verb} {path} ({type(error).__name__})."
+            raise GitHubError("network", f"{message} Check the network and GITHUB_API_URL, and run again.") from None
+        except RuntimeError as error:  # PyGithub's word for a redirect that it will not follow
+            raise GitHubError(
+                "moved", f"{error} If the repository was renamed, update the remote's URL.", 301
+            ) from None
+        if isinstance(data, dict) and any(error.get("type") == "RATE_LIMITED" for error in data.get("errors", [])):
+            raise RateLimitError(_reset_in(headers))
+        return headers, data
+
+
+def _pause(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    return error.seconds if isinstance(error, RateLimitError) else 0.25 * 2.0 ** (state.attempt_number - 1)
+
+
+def _announce(state: RetryCallState) -> None:
+    is_limit = state.outcome and isinstance(state.outcome.exception(), RateLimitError)
+    log.info(
+        "%s; waiting %.1f s.", "GitHub's rate limit was reached" if is_limit else "GitHub did not answer", _pause(state)
+    )
+
+
+def _reset_in(headers: dict[str, Any]) -> float:
+    if str(headers.get("retry-after", "")).isdigit():
+        return float(headers["retry-after"])
+    if headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
+        return max(1.0, float(headers["x-ratelimit-reset"]) - time.time())
+    return 60
+
+
+def _complaint(data: Any) -> str:
+    data = data if isinstance(data, dict) else {}
+    details = [
+        e.get("message") or f"{e.get('field')} {e.get('code')}" if isinstance(e, dict) else e
+        for e in data.get("errors") or []
+    ]
+    return "; ".join(str(part) for part in [data.get("message"), *details] if part)
+
+
+def _translate(request: str, error: GithubException) -> GitHubError:
+    headers, complaint = error.headers or {}, _complaint(error.data)
+    if error.status == 429 or (error.status == 403 and ("rate limit" in complaint.lower() or "retry-after" in headers)):
+        return RateLimitError(_reset_in(headers))
+    said = f"{error.status} {complaint}".strip().rstrip(".")
+    code, cure = next((known for pattern, known in _CURES.items() if re.search(pattern, said)), ("refused", ""))
+    return GitHubError(code, f"GitHub answered {request} with {said}. {cure}".strip(), error.status)

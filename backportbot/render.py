@@ -1,0 +1,126 @@
+"""Renders the text that the bot posts. Templates run in Jinja's sandbox, and values are never rendered twice."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from backportbot.config import shipped
+from backportbot.errors import UsageError, scrub
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+SUFFIX = ".md.j2"
+_CHANGE = {"ref": "#10", "number": 10, "title": "Fix x", "body": "Text", "author": "someone", "commits": ["0" * 40]}
+_PREREQUISITE = {"ref": "#9", "commit": "0" * 10, "title": "Add y", "lines": 3, "feature": True}
+_ROW = {"ref": "#10", "title": "Fix x", "status": "clean", "reason": "Text"}
+
+# Each template's variables, with sample values that an override is tried on before anything is written.
+VARIABLES: dict[str, dict[str, Any]] = {
+    "title": {
+        "target": "v1.x",
+        "prefix": "fix: ",
+        "title": "x",
+        "refs": ["#10"],
+        "number": 10,
+        "categories": ["build"],
+    },
+    "body": {
+        "target": "v1.x",
+        "changes": [_CHANGE],
+        "refs": ["#10"],
+        "issue": 50,
+        "status": "resolved",
+        "categories": ["build"],
+        "adaptations": [{"path": "`a.c`", "notes": ["Text"], "diff": "Text"}],
+        "prerequisites": [_PREREQUISITE],
+        "warnings": ["Text"],
+        "conflicts": ["`a.c`"],
+        "command": "Text",
+        "output": "Text",
+    },
+    "status": {
+        "target": "`v1.x`",
+        "state": "conflict",
+        "status": "conflict",
+        "merged": True,
+        "backport": 11,
+        "reason": "Text",
+        "mention": "@someone",
+        "conflicts": [{"path": "`a.c`", "kind": "content"}],
+        "prerequisites": [_PREREQUISITE],
+        "command": "Text",
+        "prerequisites_command": "Text",
+        "recipe": "Text",
+        "push": "Text",
+    },
+    "reverted": {"ref": "#10", "reason": "Text"},
+    "reply": {"kind": "queued", "author": "someone", "text": "Text", "names": ["#10"]},
+    "tracking_title": {"branch": "v1.x"},
+    "tracking_body": {"branch": "`v1.x`"},
+    "checklist": {
+        "branch": "`v1.x`",
+        "page": 1,
+        "done": 1,
+        "total": 1,
+        "items": [{"ref": "#10", "state": "merged", "done": True, "backport": 11, "note": "Text"}],
+    },
+    "proposals": {"branch": "`v1.x`", "proposals": [_ROW], "more": 1},
+    "waiver": {"branch": "`v1.x`", "item": "#10", "reason": "Text"},
+    "notes": {
+        "branch": "v1.x",
+        "since": "v1.0",
+        "groups": [{"name": "build", "entries": [{"ref": "#10", "title": "Fix x", "author": "@someone"}]}],
+    },
+}
+
+
+class Renderer:
+    def __init__(self, overrides: Mapping[str, bytes], folder: str) -> None:
+        """`overrides` are the files of the repository's template folder."""
+        self._folder = folder
+        self._overrides: dict[str, str] = {}
+        for file, content in overrides.items():
+            name = file.removesuffix(SUFFIX)
+            if name not in VARIABLES or name == file:
+                known = ", ".join(known + SUFFIX for known in VARIABLES)
+                raise UsageError("bad_template", f"{folder}/{file} overrides nothing. The templates are {known}.")
+            try:
+                self._overrides[name] = content.decode("utf-8-sig")
+            except UnicodeDecodeError:
+                raise UsageError("bad_template", f"{folder}/{file} is not UTF-8 text. Save it as UTF-8.") from None
+        for name in self._overrides:
+            self.render(name, **VARIABLES[name])
+
+    def render(self, template: str, /, **values: Any) -> str:
+        assert values.keys() == VARIABLES[template].keys(), values.keys() ^ VARIABLES[template].keys()
+        try:
+            text = self._environment.get_template(template).render(values)
+        except Exception as error:  # a template can raise whatever Python can
+            line = f", line {error.lineno}" if hasattr(error, "lineno") else ""
+            cure = f"Its variables are {', '.join(values)}."
+            raise UsageError("bad_template", f"{self._folder}/{template}{SUFFIX}{line}: {error}. {cure}") from None
+        return scrub(text.encode(errors="replace").decode()).strip()
+
+    @cached_property
+    def _environment(self) -> "Environment":
+        from jinja2 import FunctionLoader, StrictUndefined, meta
+        from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+        def source(name: str) -> str:
+            if name not in self._overrides:
+                return (shipped("templates") / f"{name}{SUFFIX}").read_text("utf-8")
+            # The sample values do not reach every branch of a template.
+            used = meta.find_undeclared_variables(environment.parse(self._overrides[name]))
+            if unknown := used - VARIABLES[name].keys():
+                raise ValueError(f"unknown variable {', '.join(sorted(unknown))}")
+            return self._overrides[name]
+
+        environment = ImmutableSandboxedEnvironment(
+            loader=FunctionLoader(source),
+            undefined=StrictUndefined,
+            finalize=lambda value: "" if value is None else value,
+            trim_blocks=True,
+            lstrip_blocks=True,
+        )
+        return environment

@@ -1,0 +1,69 @@
+"""The lines that people write on a tracking issue."""
+
+import re
+from collections.abc import Callable, Collection, Iterator
+from typing import NamedTuple
+
+from backportbot.rules import markdown
+from backportbot.rules.references import NUMBER, PULL_URL, numbers
+
+_SOURCE = rf"{PULL_URL}|([\w.-]{{1,100}}/[\w.-]{{1,100}})?#({NUMBER})|(?:https?://\S{{1,500}}/commit/)?\b((?=[a-f]*\d)[0-9a-f]{{7,40}})\b"
+_LINE = re.compile(
+    r"[ \t]{0,40}(?P<bullet>(?:[-*+]|\d{1,9}[.)])[ \t]{1,10})?(?:\[ {0,2}(?P<box>x|) {0,2}\][ \t]{0,10})?"
+    r"(?P<struck>~{1,2}|<(?:s|del)>)?(?P<rest>.*)",
+    re.I,
+)
+_LEADING = re.compile(
+    rf"(?:(?:back-? ?port|cherry[- ]?pick|PR):? {{1,3}}){{0,2}}(?:\[[^\]]{{0,300}}\]\(|[<(])?(?:{_SOURCE})", re.I
+)
+_ANYWHERE = re.compile(rf"{PULL_URL}|\(()#({NUMBER})\)()")
+_BY_HAND = re.compile(r"back-? ?port(?:ed)?(?: (?:PR|in|as|by))?:? {1,3}(\S{1,300})", re.I)
+_SAID_DONE = re.compile(r"already (?:present|in|on|merged|backported)", re.I)
+
+
+class Line(NamedTuple):
+    row: int
+    source: str  # a pull request's number, or a commit's abbreviated id
+    has_box: bool
+    done: bool
+    struck: bool
+    backport: int | None
+
+
+def parse(body: str, is_ours: Callable[[str], bool]) -> Iterator[Line]:
+    """The items among prose. `is_ours` says whether an owner/name is the repository of the fixes."""
+    for row, text in markdown.spoken_lines(body):
+        line = _LINE.match(text[:2000])
+        assert line
+        rest, has_box = line["rest"].strip(), line["box"] is not None
+        found = _LEADING.match(rest) or (_ANYWHERE.search(rest) if has_box else None)
+        if not found:
+            continue
+        url_repository, url_number, repository, number, commit = found.groups()
+        after = rest[found.end() :]
+        # Without a bullet, "#12 broke the build" is a sentence.
+        is_sentence = not line["bullet"] and not has_box and re.match(r"[,.:;]? +[^\s(~-]", after)
+        if is_sentence or not all(map(is_ours, filter(None, [url_repository, repository]))):
+            continue
+        backport = numbers(said[1]) if (said := _BY_HAND.search(after)) else []
+        done = bool(line["box"] or _SAID_DONE.search(after))
+        source = url_number or number or commit.lower()[:10]
+        yield Line(row, source, has_box, done, bool(line["struck"]), backport[0] if backport else None)
+
+
+def tick(body: str, rows: Collection[int]) -> str:
+    """The text with the boxes on some rows ticked, and nothing else changed."""
+    parts = re.split(r"(\r\n|\r|\n)", body)
+    for row in rows:
+        parts[2 * row] = re.sub(r"\[ {0,4}\]", "[x]", parts[2 * row], count=1)
+    return "".join(parts)
+
+
+def is_number(source: str) -> bool:
+    """A commit's key has ten characters, so one made of digits alone is still no number."""
+    return source.isdigit() and len(source) < 10
+
+
+def reference(source: str, repository: str = "") -> str:
+    """How text refers to a source, so that GitHub links it."""
+    return f"{repository}#{source}" if is_number(source) else f"{repository}@{source}".removeprefix("@")

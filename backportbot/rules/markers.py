@@ -1,0 +1,107 @@
+"""The hidden, versioned records in what the bot writes. docs/architecture.md describes the format."""
+
+import re
+from typing import Literal, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from backportbot.model import Status
+
+SourceState = Literal["queued", "conflict", "failed", "open", "done", "dropped"]
+ItemState = Literal["queued", "conflict", "testing", "in review", "merged", "already present", "dropped", "unconfirmed"]
+_MARKER = re.compile(r"^<!-- backportbot:v1 (\{[^\n]*\}) -->[ \t\r]*$", re.M)
+
+
+class Marker(Struct, frozen=True, tag_field="kind", omit_defaults=True):
+    pass
+
+
+class BackportMarker(Marker, frozen=True, tag="backport"):
+    sources: tuple[str, ...]  # the keys of the original changes
+    target: str
+    head: str  # the tip that the bot pushed
+    status: Status
+    categories: tuple[str, ...] = ()
+    issue: int | None = None
+    by_hand: bool = False
+    with_prerequisites: bool = False
+    auto_merge: bool = False
+
+
+class SectionMarker(Marker, frozen=True, tag="status"):
+    """Opens one target's part of the status comment."""
+
+    target: str
+    state: SourceState
+
+
+class Item(Struct, frozen=True, array_like=True):
+    source: str
+    state: ItemState
+    backport: int | None = None
+    note: str = ""
+
+
+class ChecklistMarker(Marker, frozen=True, tag="checklist"):
+    branch: str
+    items: tuple[Item, ...] = ()
+
+
+class TrackingMarker(Marker, frozen=True, tag="tracking"):
+    branch: str
+
+
+class ProposalsMarker(Marker, frozen=True, tag="proposals"):
+    branch: str
+    sources: tuple[str, ...] = ()
+
+
+class WaiverMarker(Marker, frozen=True, tag="waiver"):
+    branch: str
+    item: str
+
+
+class ReplyMarker(Marker, frozen=True, tag="reply"):
+    """Says what a comment answers, so that it is posted once."""
+
+    to: str
+
+
+M = TypeVar("M", bound=Marker)
+
+
+def write(marker: Marker) -> str:
+    # These three could end the HTML comment or start a new one.
+    text = (
+        msgspec.json.encode(marker).decode().replace("<", "\\u003c").replace(">", "\\u003e").replace("--", "-\\u002d")
+    )
+    return f"<!-- backportbot:v1 {text} -->"
+
+
+def sign(text: str, marker: Marker) -> str:
+    return f"{text.rstrip()}\n\n{write(marker)}"
+
+
+def read(body: str, kind: type[M]) -> M | None:
+    """The last marker, if it is of this kind. The bot's own comes after any that it quotes."""
+    found = _MARKER.findall(body)
+    return _decode(found[-1], kind) if found else None
+
+
+def sections(body: str) -> dict[str, tuple[SourceState, str]]:
+    """A status comment's state and text for each target."""
+    before, *parts = _MARKER.split(body)
+    markers = [] if before.strip() else [_decode(text, SectionMarker) for text in parts[::2]]
+    return {
+        m.target: (m.state, text.replace("\r\n", "\n").strip())
+        for m, text in zip(markers, parts[1::2], strict=False)
+        if m
+    }
+
+
+def _decode(text: str, kind: type[M]) -> M | None:
+    try:
+        return msgspec.json.decode(text, type=kind) if '"kind"' in text else None
+    except (msgspec.DecodeError, UnicodeError, RecursionError):
+        return None

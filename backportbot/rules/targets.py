@@ -1,0 +1,103 @@
+"""Which branches a pull request asks for, and the labels and branch names made from them."""
+
+import hashlib
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from backportbot import limits
+from backportbot.config import Config
+from backportbot.model import Pull
+from backportbot.rules.markers import SourceState
+
+_NEAR_MISS = re.compile(r"(?:needs? )?(?:back-?port|cherry-?pick)\W+\w*\W*\S*\d", re.I)
+
+
+class Request(NamedTuple):
+    branch: str
+    by: str  # the label or milestone that asks
+    is_milestone: bool = False
+
+
+def label_for(pattern: str, branch: str) -> str:
+    """A label within GitHub's length limit. A long one ends in a digest, so that it stays unique."""
+    label = pattern.replace("{branch}", branch).replace(",", " ")  # a comma separates labels in queries
+    return label if len(label) <= limits.LABEL_LENGTH else f"{label[: limits.LABEL_LENGTH - 7]}~{_digest(label)}"
+
+
+def status_label(config: Config, state: SourceState, branch: str) -> str:
+    return label_for(getattr(config.status_labels, state), branch)
+
+
+def states(config: Config, labels: Iterable[str], branch: str) -> dict[SourceState, str]:
+    """The status labels for a branch that are among these labels."""
+    known = {status_label(config, state, branch).casefold(): state for state in get_args(SourceState)}
+    return {known[label.casefold()]: label for label in labels if label.casefold() in known}
+
+
+def status_branch(config: Config, label: str) -> str | None:
+    patterns = (_pattern(getattr(config.status_labels, state)) for state in get_args(SourceState))
+    return _first_group(patterns, label)
+
+
+def requested_name(config: Config, label: str) -> str | None:
+    """The branch or alias that a label asks for."""
+    if status_branch(config, label):
+        return None
+    shortened = {label_for(config.targets.request_label, branch): branch for branch in config.branches}
+    return shortened.get(label) or _first_group(
+        [*config.targets.label_patterns, _pattern(config.targets.request_label)], label
+    )
+
+
+def requests(config: Config, pull: Pull) -> list[Request]:
+    """What the labels and the milestone ask for. A milestone counts only when it names an active branch."""
+    found = [
+        Request(branch, label)
+        for label in pull.labels
+        for branch in expand(config, filter(None, [requested_name(config, label)]), config.branches)
+    ]
+    if pull.milestone and (name := _first_group(config.targets.milestone_patterns, pull.milestone.title)):
+        named = expand(config, [name], config.branches)
+        found += [Request(branch, pull.milestone.title, True) for branch in named if branch in config.branches]
+    return [request for request in found if request.branch != pull.base]
+
+
+def near_misses(config: Config, labels: Iterable[str]) -> list[str]:
+    """Labels that look like a request and match no pattern."""
+    tracking = _pattern(config.tracking.label)
+    others = (label for label in labels if not (requested_name(config, label) or status_branch(config, label)))
+    return [label for label in others if _NEAR_MISS.match(label) and not _first_group([tracking], label)]
+
+
+def expand(config: Config, names: Iterable[str], known: Collection[str]) -> list[str]:
+    """Names with aliases spelt out, and in the letter case of the branch that they mean."""
+    aliases = {alias.casefold(): branches for alias, branches in config.targets.aliases.items()}
+    spelling = {branch.casefold(): branch for branch in known}
+    found: list[str] = []
+    for name in map(str.strip, names):
+        for meant in [name] if name in known else aliases.get(" ".join(name.casefold().split()), [name]):
+            found += (
+                list(config.branches)
+                if meant == "*"
+                else [meant if meant in known else spelling.get(meant.casefold(), meant)]
+            )
+    return list(dict.fromkeys(found))
+
+
+def branch_name(config: Config, keys: Sequence[str], target: str) -> str:
+    source = "-".join(keys) if len(keys) <= 3 else f"{keys[0]}-and-{len(keys) - 1}-more-{_digest(' '.join(keys))}"
+    return config.pick.branch_name.replace("{source}", source).replace("{target}", target)
+
+
+def _pattern(template: str) -> str:
+    return "^" + "(.+)".join(map(re.escape, template.split("{branch}"))) + "$"
+
+
+def _first_group(patterns: Iterable[str], text: str) -> str | None:
+    matches = (re.search(pattern, " ".join(text.split()), re.I) for pattern in patterns)
+    return next((found[1] for found in matches if found and found[1]), None)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode(errors="replace")).hexdigest()[:6]
