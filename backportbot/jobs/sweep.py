@@ -1,0 +1,152 @@
+"""Lists what release branches lack, opens what may be opened, and proposes the rest."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from msgspec import Struct
+
+from backportbot.jobs import asks, comments
+from backportbot.jobs.assess import Case, failing
+from backportbot.jobs.backport import Order, report
+from backportbot.jobs.session import Session
+from backportbot.jobs.survey import Survey, survey
+from backportbot.model import Result, Status
+from backportbot.rules import markdown, markers, references, targets
+from backportbot.rules.markers import ProposalsMarker
+
+_PROPOSED = 100  # rows that fit in one comment
+
+
+class Sweep(Struct, frozen=True):
+    branches: Sequence[str]
+    since: str | None = None
+    categories: Sequence[str] = ()
+    everything: bool = False
+    apply: bool = False
+    together: bool = False
+    unattended: bool = False
+
+
+def sweep(session: Session, asked_for: Sweep) -> list[Result]:
+    if asked_for.apply and not session.options.local:
+        session.need_github()
+    asked: dict[tuple[str, str], datetime] = {}
+    order = Order(together=asked_for.together, asked=asked, unattended=asked_for.unattended)
+    results = []
+    for found in survey(session, asked_for.branches, order, asked_for.since, asked_for.categories):
+        underway = note_backports(session, found)
+        listed = found.lacking
+        if asked_for.apply:
+            _apply(session, found, listed, underway, asked)
+        shown = {id(case) for case in listed}
+        results += [
+            c.result for c in found.cases if asked_for.everything or id(c) in shown or c.result.status is Status.FAILED
+        ]
+    return results
+
+
+def note_backports(session: Session, found: Survey) -> set[int]:
+    """Lets GitHub settle the cases whose backport was merged or dropped. Returns the bot's open ones, by id()."""
+    underway = set()
+    for case in found.lacking if session.github and not session.options.local else ():
+        # One that was asked for may have been asked for again; only applying looks up when.
+        if (
+            case.result.chosen_code == "requested"
+            and (pull := found.job.earlier(case))
+            and not pull.is_open
+            and not pull.merge_commit
+        ):
+            case.result.warnings.append(f"Its backport #{pull.number} was closed.")
+        elif pull := found.job.consult(case):
+            case.result.backport_pull, case.result.branch = pull.number, pull.head
+            underway.add(id(case))
+    return underway
+
+
+def _apply(
+    session: Session, found: Survey, listed: list[Case], underway: set[int], asked: dict[tuple[str, str], datetime]
+) -> None:
+    job = found.job
+    allowed = [case for case in listed if case.is_open and case.result.chosen_code in session.config.sweep.open]
+    job.run([case for case in listed if id(case) in underway and _is_incomplete(session, found, case)])
+    queue = [case for case in allowed if id(case) not in underway]
+    for group in [queue] if job.order.together else [[case] for case in queue]:
+        is_out_of_quota = any(case.result.reason_code == "rate_limited" for case in job.cases)
+        if is_out_of_quota or session.pulls_left <= 0:
+            cause = (
+                "GitHub's rate limit was reached"
+                if is_out_of_quota
+                else "This run has opened as many pull requests as it may"
+            )
+            for case in group:
+                case.result.settle(Status.SKIPPED, "deferred", f"{cause}. The next run continues here.")
+            continue
+        with failing(group):
+            job.run([case for case in group if _may_open(session, found, case, asked)])
+        job.cases += [case for case in group if case.result.status is Status.FAILED and case not in job.cases]
+    report(session, [job], track=False)
+    if left := sum(case.result.reason_code in ("deferred", "rate_limited") for case in listed):
+        session.warn(f"{left} backports to {job.target} are left for the next run.")
+    if session.writes and not any(case.result.reason_code == "rate_limited" for case in job.cases):
+        job.track([case for case in listed if id(case) in underway and case not in job.cases])
+        _propose(
+            session,
+            found,
+            [case for case in listed if case.is_open and case not in allowed and id(case) not in underway],
+        )
+
+
+def _is_incomplete(session: Session, found: Survey, case: Case) -> bool:
+    """Whether a run that stopped early left the backport or its source unlabelled."""
+    pull = found.job.earlier(case)
+    is_told = (
+        not case.change.pull
+        or session.upstream
+        or "open" in targets.states(session.config, case.change.labels, found.job.target)
+    )
+    is_settled = len(targets.states(session.config, case.change.labels, found.job.target)) <= 1
+    return not (is_told and is_settled and pull and session.config.pull_request.label in pull.labels)
+
+
+def _may_open(session: Session, found: Survey, case: Case, asked: dict[tuple[str, str], datetime]) -> bool:
+    if case.result.chosen_code != "requested" or session.options.local:
+        return True
+    key, branch = case.change.keys[0], found.job.target
+    word = found.checklist and found.checklist.last_word(key)
+    times = [word.at] if word else []
+    times += filter(None, [asks.verified(session, case.change.pull).get(branch) if case.change.pull else None])
+    if times:
+        asked[key, branch] = max(times)
+    else:
+        case.result.settle(
+            Status.SKIPPED, "not_authorised", "No one with write access asked for it, within the active branches."
+        )
+    return bool(times)
+
+
+def _propose(session: Session, found: Survey, cases: list[Case]) -> None:
+    branch = found.job.target
+    issue = found.job.tracking_issue(create=bool(cases))
+    if not issue:
+        return
+    shown = cases[:_PROPOSED]
+    rows = [
+        {
+            "ref": case.result.source,
+            "title": markdown.escape(references.qualify(case.result.title[:120], session.upstream)),
+            "status": case.result.status.value,
+            "reason": markdown.escape((case.result.chosen or "")[:120]),
+        }
+        for case in shown
+    ]
+    text = session.renderer.render(
+        "proposals", branch=markdown.code(branch), proposals=rows, more=len(cases) - len(shown)
+    )
+    signed = markers.sign(text, ProposalsMarker(branch, tuple(case.change.keys[0] for case in shown)))
+
+    def is_proposals(body: str) -> bool:
+        marker = markers.read(body, ProposalsMarker)
+        return bool(marker and marker.branch == branch)
+
+    known = session.need_github().issues.comments(issue.number)
+    comments.settle(session, issue.number, known, is_proposals, lambda mine: [signed] if cases or mine else [])
