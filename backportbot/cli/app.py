@@ -1,0 +1,79 @@
+"""The command line's entry: global options, and the list of commands."""
+
+import io
+import signal
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backportbot import __version__
+from backportbot.cli import backporting, by_hand, output, releasing, setting_up, tracking
+from backportbot.cli.common import Globals
+from backportbot.errors import ExitCode, UsageError
+
+app = typer.Typer(
+    name="backportbot",
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog="Try: backportbot demo",
+)
+_PANELS = {
+    "Backports": {"pick": backporting.pick, "check": backporting.check, "sweep": backporting.sweep},
+    "Conflicts": {"resolve": by_hand.resolve, "continue": by_hand.resume, "abort": by_hand.abort},
+    "Tracking": {"track": tracking.track, "labels": tracking.labels},
+    "Releases": {
+        "status": releasing.status,
+        "notes": releasing.notes,
+        "cut": releasing.cut,
+        "release": releasing.release,
+    },
+    "Set-up": {
+        "init": setting_up.init,
+        "doctor": setting_up.doctor,
+        "demo": setting_up.demo,
+        "action": setting_up.action,
+    },
+}
+for _panel, _commands in _PANELS.items():
+    for _name, _command in _commands.items():
+        app.command(_name, rich_help_panel=_panel)(_command)  # type: ignore[type-var]
+
+
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"backportbot {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def global_options(
+    context: typer.Context,
+    directory: Annotated[Path, typer.Option("-C", metavar="DIR", help="Work in this clone.")] = Path(),
+    config: Annotated[Path | None, typer.Option(metavar="FILE", help="Read settings from this file.")] = None,
+    remote: Annotated[str | None, typer.Option(metavar="NAME", help="The remote with the release branches.")] = None,
+    verbose: Annotated[bool, typer.Option("--verbose", "-v", help="Show git and API calls.")] = False,
+    quiet: Annotated[bool, typer.Option("--quiet", "-q", help="Show no warnings.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Backport merged fixes to release branches, and know when a release is ready."""
+    output.start_logging(verbose=verbose, quiet=quiet)
+    context.obj = Globals(directory, config, remote)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="replace")  # the locale may not be UTF-8
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    if "--json" not in sys.argv:
+        app(prog_name="backportbot")
+    try:
+        sys.exit(app(prog_name="backportbot", standalone_mode=False))
+    except typer.TyperException as error:
+        output.fail(UsageError("usage", error.format_message()), as_json=True)
+        sys.exit(ExitCode.USAGE)

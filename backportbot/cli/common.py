@@ -1,0 +1,82 @@
+"""What the commands share: options, and opening a session."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+import typer
+
+from backportbot.cli import output
+from backportbot.errors import BackportbotError, ExitCode
+
+if TYPE_CHECKING:
+    from backportbot.jobs.session import Session
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(metavar="SOURCE...", help="Pull requests (19410, #19410, a URL), commits, or ranges A..B."),
+]
+Branch = Annotated[str, typer.Argument(metavar="BRANCH", help="A release branch.")]
+To = Annotated[
+    list[str] | None, typer.Option("--to", metavar="BRANCH", help="A release branch or an alias. Repeat for more.")
+]
+Issue = Annotated[int | None, typer.Option("--issue", min=1, metavar="N", help="The tracking issue.")]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")]
+Local = Annotated[bool, typer.Option("--local", help="Make local branches, and post nothing.")]
+Offline = Annotated[bool, typer.Option("--offline", help="Use the last fetch, and no network.")]
+Together = Annotated[bool, typer.Option("--together", help="One pull request for all the changes.")]
+PushRemote = Annotated[str | None, typer.Option(metavar="NAME", help="Push to this fork: a remote, or owner/name.")]
+Upstream = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Take fixes from this repository: a remote, or owner/name.")
+]
+
+
+class Globals(NamedTuple):
+    directory: Path
+    config_file: Path | None
+    remote: str | None
+
+
+@contextmanager
+def reporting(as_json: bool) -> Iterator[None]:
+    """Ends a command with one message, and no traceback, when it cannot go on."""
+    try:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            raise BackportbotError(
+                "file_error", f"{error}. Check the path, its permissions and the free space."
+            ) from None
+    except BackportbotError as error:
+        output.fail(error, as_json=as_json)
+        raise typer.Exit(error.exit_code) from None
+    except KeyboardInterrupt:
+        output.fail(
+            BackportbotError("interrupted", "Interrupted. Run it again to complete what is missing."), as_json=as_json
+        )
+        raise typer.Exit(ExitCode.INTERRUPTED) from None
+
+
+@contextmanager
+def opened(
+    context: typer.Context, as_json: bool, push_remote: str | None = None, upstream: str | None = None, **options: Any
+) -> Iterator["Session"]:
+    with reporting(as_json):
+        # Imported late, so that --help and completion stay quick.
+        from backportbot.jobs.session import Session
+        from backportbot.jobs.settings import Options
+
+        given: Globals = context.obj
+        named = {"remote": given.remote, "push_remote": push_remote, "upstream": upstream}
+        overrides = {"repository": {key: value for key, value in named.items() if value}}
+        defaults: dict[str, Any] = {
+            "directory": given.directory,
+            "config_file": given.config_file,
+            "overrides": overrides,
+        }
+        with Session(Options(progress=output.progress, **(defaults | options))) as session:
+            yield session

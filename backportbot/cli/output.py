@@ -1,0 +1,138 @@
+"""Tables, messages and progress. Results go to stdout, and everything else to stderr."""
+
+import logging
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import typer
+
+from backportbot.errors import BackportbotError
+from backportbot.model import Result
+from backportbot.rules import report
+from backportbot.rules.markdown import one_line, printable
+
+if TYPE_CHECKING:
+    from rich.status import Status as Spinner
+
+_COLOURS = {
+    "green": ("clean", "resolved", "ok", "merged", "written", "already present"),
+    "yellow": ("suggested", "warning", "queued", "kept"),
+    "red": ("conflict", "failed", "problem"),
+}
+_STYLE = {word: colour for colour, words in _COLOURS.items() for word in words}
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix = {logging.WARNING: "warning: ", logging.DEBUG: "+ "}.get(record.levelno, "")
+        say(prefix + one_line(record.getMessage()), err=True)
+
+
+def start_logging(*, verbose: bool, quiet: bool) -> None:
+    logger = logging.getLogger("backportbot")
+    logger.handlers, logger.propagate = [_Stderr()], False
+    logger.setLevel(logging.DEBUG if verbose else logging.ERROR if quiet else logging.INFO)
+
+
+def say(text: str = "", *, err: bool = False) -> None:
+    """In a workflow's log, a line could otherwise be taken for a command."""
+    _stop_progress()
+    text = printable(text)
+    if os.environ.get("GITHUB_ACTIONS"):
+        lines = (line.replace("::", ": :", 1) if line.lstrip().startswith("::") else line for line in text.split("\n"))
+        text = "\n".join(lines).replace("##[", "## [")
+    typer.echo(text, err=err)
+
+
+def progress(message: str) -> None:
+    if sys.stderr.isatty():
+        from rich.text import Text
+
+        _spinner().update(Text(one_line(message)))
+        _spinner().start()
+
+
+def fail(error: BackportbotError, *, as_json: bool) -> None:
+    say(f"error: {error}", err=True)
+    if as_json:
+        say(report.as_json([], error=error))
+
+
+def document(rows: Sequence[object], warnings: Sequence[str], **extra: Any) -> None:
+    say(report.as_json(rows, warnings, **extra))
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Fitted to a terminal; in a pipe, one whole line for each row."""
+    cells = [[one_line(str(cell if cell is not None else "")) for cell in row] for row in rows]
+    if not sys.stdout.isatty():
+        widths = [max(map(len, column)) for column in zip(headings, *cells, strict=True)]
+        say("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in [headings, *cells]))
+        return
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    _stop_progress()
+    grid = Table(box=None, pad_edge=False)
+    for heading, *column in zip(headings, *cells, strict=True):
+        grid.add_column(heading, overflow="fold", no_wrap=max(map(len, [heading, *column])) <= 14)
+    for row in cells:
+        grid.add_row(*(Text(cell, style=_STYLE.get(cell, "")) for cell in row))
+    Console().print(grid)
+
+
+def results(
+    found: Sequence[Result], warnings: Sequence[str], *, as_json: bool, nothing: str = "Nothing to do."
+) -> None:
+    if as_json:
+        document(found, warnings)
+        return
+    if not found:
+        say(nothing)
+        return
+    headings = ("change", "target", "status", "title", "categories", "notes")
+    rows = [
+        (r.source, r.target, r.status, r.title, ", ".join(r.categories), "; ".join(report.remarks(r))) for r in found
+    ]
+    if sys.stdout.isatty():  # six columns do not fit in 80
+        table((*headings[:3], "title and notes"), [(*row[:3], " · ".join(filter(None, row[3:]))) for row in rows])
+    else:
+        table(headings, rows)
+    for result in found:
+        _explain(result)
+    for preview in {id(result.preview): result.preview for result in found if result.preview}.values():
+        body = preview.body.rpartition("\n\n<!-- backportbot:")[0]
+        say(
+            f"\nWould open{' as a draft' if preview.draft else ''}: {preview.title}\nLabels: {', '.join(preview.labels)}"
+        )
+        say("\n".join(f"  | {line}".rstrip() for line in body.split("\n")))
+        say("\n".join(["Checklist:", *(f"  | {line}".rstrip() for line in preview.checklist.split("\n"))]))
+
+
+def _explain(result: Result) -> None:
+    lines = [f"{adaptation.path}: {adaptation.note}" for adaptation in result.adaptations]
+    for needed in result.prerequisite_details:
+        traits = [
+            f"#{needed.pull}" if needed.pull else "",
+            f"{needed.lines} lines",
+            "looks like a feature" * needed.feature,
+        ]
+        lines.append(f"needs {needed.commit[:10]} {needed.title} ({', '.join(filter(None, traits))})")
+    if lines:
+        say("\n".join([f"\n{result.source} to {result.target}:", *(f"  {one_line(line)}" for line in lines)]))
+
+
+@cache
+def _spinner() -> "Spinner":
+    from rich.console import Console
+
+    return Console(stderr=True).status("", spinner="line")
+
+
+def _stop_progress() -> None:
+    if _spinner.cache_info().currsize:
+        _spinner().stop()
