@@ -253,6 +253,7 @@ class Result(Struct, kw_only=True):
     backport_pull: int | None = None
     source: str = ""
     created: bool = False
+    conflicts_complete: bool = True
     conflict_kinds: dict[str, ConflictKind] = {}
     prerequisite_details: list[Prerequisite] = []
     adaptations: list[Adaptation] = []

@@ -1,5 +1,6 @@
 """The command line's entry: global options, and the list of commands."""
 
+import gc
 import io
 import signal
 import sys
@@ -66,6 +67,7 @@ def global_options(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # a run makes millions of small tuples, and hardly a cycle
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # the locale may not be UTF-8

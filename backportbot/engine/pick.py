@@ -1,14 +1,17 @@
 """Applies commits to snapshots as git would, with no checkout and many at a time."""
 
 import posixpath
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from typing import NamedTuple
 
 from backportbot.engine.renames import Renames
 from backportbot.git.content import Merged, Triple
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
-from backportbot.model import Commit, Conflict, ConflictKind, Entry
+from backportbot.model import Commit, Conflict, ConflictKind, Entry, FileChange
+
+_MANY = 100  # attempts, from which git's merges overlap with the search for renames
 
 
 class Sides(NamedTuple):
@@ -47,18 +50,18 @@ class Picker:
     def apply(self, commit: Commit, snapshot: Snapshot) -> Step:
         return self.apply_all([(commit, snapshot)])[0]
 
-    def apply_all(self, attempts: Sequence[tuple[Commit, Snapshot]]) -> list[Step]:
-        """Applies each commit to its own snapshot. Blob ids settle what they can; git merges the rest."""
-        content = self.repository.content
-        self.repository.history.load_files(commit for commit, _ in attempts)
-        located = [tuple(self._locate(commit, snapshot)) for commit, snapshot in attempts]
-        to_merge: dict[str, list[Sides]] = {}
-        for (_, snapshot), files in zip(attempts, located, strict=True):
-            to_merge.setdefault(snapshot.tree, []).extend(filter(_needs_merge, files))
-        triples: dict[tuple[str, Sides], Triple] = {}
-        for tree, merging in to_merge.items():
-            drivers = content.drivers(Snapshot(self.repository.objects, tree), (sides.path for sides in merging))
-            triples |= {(tree, s): triple_of(s.base, s.ours, s.theirs, drivers[s.path]) for s in merging}
+    def apply_all(self, attempts: Sequence[tuple[Commit, Snapshot]], sample: int | None = None) -> list[Step]:
+        """Applies each commit to its own snapshot. Blob ids settle what they can; git merges the rest.
+
+        With `sample`, only that many of each commit's edited files are tried. A conflict among them is certain.
+        """
+        history, content = self.repository.history, self.repository.content
+        history.load_files(commit for commit, _ in attempts)
+        tried = [(snapshot, _sampled(history.files(commit), snapshot, sample)) for commit, snapshot in attempts]
+        in_place = ((s, [Sides(p, old, s.get(p), new, p) for p, old, new in files]) for s, files in tried)
+        with content.merging(self._triples(in_place).values()) if len(attempts) > _MANY else nullcontext():
+            located = [tuple(self._locate(commit, *files)) for (commit, _), files in zip(attempts, tried, strict=True)]
+        triples = self._triples((snapshot, files) for (snapshot, _), files in zip(tried, located, strict=True))
         merged = content.merge(triples.values())
 
         steps = []
@@ -91,12 +94,24 @@ class Picker:
             going = [n for n in going if len(done[n]) < len(series[n][0]) and not done[n][-1].conflicts]
         return done
 
-    def _locate(self, commit: Commit, branch: Snapshot) -> Iterator[Sides]:
+    def _triples(self, work: Iterable[tuple[Snapshot, Sequence[Sides]]]) -> dict[tuple[str, Sides], Triple]:
+        to_merge: dict[str, list[Sides]] = {}
+        for snapshot, files in work:
+            to_merge.setdefault(snapshot.tree, []).extend(filter(_needs_merge, files))
+        triples: dict[tuple[str, Sides], Triple] = {}
+        for tree, merging in to_merge.items():
+            drivers = self.repository.content.drivers(
+                Snapshot(self.repository.objects, tree), (s.path for s in merging)
+            )
+            triples |= {(tree, s): triple_of(s.base, s.ours, s.theirs, drivers[s.path]) for s in merging}
+        return triples
+
+    def _locate(self, commit: Commit, branch: Snapshot, tried: Sequence[FileChange]) -> Iterator[Sides]:
         """Pairs each file that a commit changes with the branch's version of it."""
         files = self.repository.history.files(commit)
         located: dict[str, Sides] = {}
         source = None
-        for path, old, new in files:
+        for path, old, new in tried:
             place = path
             if not branch.get(path) and (old or not branch.has_directory(posixpath.dirname(path))):
                 source = source or self.repository.before(commit)
@@ -128,6 +143,14 @@ def triple_of(base: Entry | None, ours: Entry | None, theirs: Entry | None, driv
 
 def merged_mode(base: Entry | None, ours: Entry, theirs: Entry) -> str:
     return theirs.mode if base and ours.mode == base.mode else ours.mode
+
+
+def _sampled(files: Sequence[FileChange], branch: Snapshot, size: int | None) -> Sequence[FileChange]:
+    if size is None:
+        return files
+    edited = (file for file in files if file.old and file.new and branch.get(file.path) != file.old)
+    # Those that the branch has come first, because they need no search for a rename.
+    return sorted(edited, key=lambda file: not branch.get(file.path))[:size]
 
 
 def _needs_merge(sides: Sides) -> bool:

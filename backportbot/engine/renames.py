@@ -5,10 +5,12 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import islice
+from itertools import filterfalse, islice
 
 from backportbot import limits
-from backportbot.git.objects import EMPTY_TREE, Objects
+from backportbot.engine.catalogue import Catalogue, extension_of, stem_of
+from backportbot.engine.patches import file_name
+from backportbot.git.objects import Objects
 from backportbot.git.snapshot import Snapshot
 from backportbot.model import Entry
 
@@ -20,14 +22,6 @@ _PEERS_READ = 20
 _COMMENT = re.compile(rb"#(?:\s|$|!)|//|/\*|\*(?:\s|/|$)|<!--|--(?:\s|$)|\.\. {2}|\W*$")
 
 
-def _extension(path: str) -> str:
-    return posixpath.splitext(path)[1]
-
-
-def _stem(path: str) -> str:
-    return posixpath.basename(path).partition(".")[0]
-
-
 def _shared_parts(one: str, other: str) -> int:
     return len(set(one.split("/")) & set(other.split("/")))
 
@@ -36,28 +30,35 @@ class Renames:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self._lines = lru_cache(maxsize=4096)(self._read_lines)
-        self._only_in = lru_cache(maxsize=8192)(self._compare_trees)
-        self._names = lru_cache(maxsize=8)(self._list_names)
+        self._catalogue = lru_cache(maxsize=4)(lambda tree: Catalogue(objects, tree, self._lines))
         self._measured: set[str] = set()
 
     def file(self, path: str, entry: Entry, source: Snapshot, branch: Snapshot) -> str | None:
         """The branch's name for a file of `source` that it lacks."""
-        stored = self._only_in(branch.tree, source.tree, "")
-        added = {name: e for name, e in branch.edits.items() if e and not source.get(name)}
-        orphans = {name: e for name, e in (*stored, *added.items()) if e.is_file and branch.edits.get(name, e)}
-        if not orphans or not entry.is_file:
+        if not entry.is_file:
             return None
-        name, stem, extension = posixpath.basename(path), _stem(path), _extension(path)
-        identical = {other: e for other, e in orphans.items() if e.id == entry.id}
-        namesakes = {other: e for other, e in orphans.items() if other == name or other.endswith(f"/{name}")}
+        name, catalogue = file_name(path), self._catalogue(branch.tree)
+
+        def orphans(paths: Iterable[str]) -> dict[str, Entry]:
+            """Only a file that the source lacks can be one of its files under another name."""
+            return {other: e for other in paths if (e := branch.get(other)) and e.is_file and not source.get(other)}
+
+        identical = orphans(catalogue.by_blob.get(entry.id, ()))
+        namesakes = orphans([*catalogue.by_name.get(name, ()), *(p for p in branch.edits if file_name(p) == name)])
         # In this order, a partial clone fetches few files in the common cases.
         for candidates, threshold in ((identical, _LIKENESS), (namesakes, _LIKENESS_OF_NAMESAKES)):
             if found := self._closest(path, entry, candidates, threshold, source, branch):
                 return found
-        kin = {other: e for other, e in orphans.items() if other.endswith(extension) or f"{stem}." in other}
-        return self._closest(path, entry, kin, _LIKENESS, source, branch) or self._with_siblings(
-            path, namesakes, source, branch
-        )
+        self._measure([entry])
+        extension = extension_of(path)
+        likely = catalogue.holding_half_of(self._lines(entry.id), extension, source.tree)
+        kin = [
+            *likely,
+            *catalogue.by_stem.get(stem_of(path), ()),
+            *(p for p in branch.edits if extension_of(p) == extension),
+        ]
+        found = self._closest(path, entry, orphans(kin), _LIKENESS, source, branch)
+        return found or self._with_siblings(path, namesakes, source, branch)
 
     def directory(self, path: str, source: Snapshot, branch: Snapshot) -> str:
         """Where a new file belongs, when the branch has its directory under another name."""
@@ -108,7 +109,7 @@ class Renames:
         # What files of this name hold everywhere (each plugin's CMakeLists.txt) proves no kinship.
         namesakes = (
             branch.get(other)
-            for other in self._names(branch.tree).get(posixpath.basename(path), ())
+            for other in self._catalogue(branch.tree).by_name.get(posixpath.basename(path), ())
             if source.get(other)
         )
         peers = list(islice(filter(None, namesakes), _PEERS_READ))
@@ -147,28 +148,7 @@ class Renames:
         content = self._objects.reader.read_object(blob) or b""
         if len(content) > limits.COMPARED_FILE_BYTES or b"\0" in content[:8000]:
             return frozenset([hash(blob)])
-        return frozenset(hash(line) for line in set(map(bytes.strip, content.split(b"\n"))) if not _COMMENT.match(line))
-
-    def _compare_trees(self, one: str, other: str, prefix: str) -> tuple[tuple[str, Entry], ...]:
-        """The files of one tree whose paths the other lacks."""
-        theirs = self._objects.tree(other)
-        found: list[tuple[str, Entry]] = []
-        for name, entry in self._objects.tree(one).items() - theirs.items():
-            twin = theirs.get(name)
-            if entry.is_directory:
-                found += self._only_in(
-                    entry.id, twin.id if twin and twin.is_directory else EMPTY_TREE, f"{prefix}{name}/"
-                )
-            elif twin is None or twin.is_directory:
-                found.append((prefix + name, entry))
-        return tuple(found)
-
-    def _list_names(self, tree: str) -> dict[str, list[str]]:
-        names: dict[str, list[str]] = {}
-        for path, entry in Snapshot(self._objects, tree).files():
-            if entry.is_file:
-                names.setdefault(posixpath.basename(path), []).append(path)
-        return names
+        return frozenset(map(hash, filterfalse(_COMMENT.match, set(map(bytes.strip, content.split(b"\n"))))))
 
 
 def _likeness(one: frozenset[int], other: frozenset[int], at_least: float = 0) -> float:

@@ -6,6 +6,7 @@ repository's trees or looks for renames, so the cost follows the size of the cha
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -38,6 +39,9 @@ class Merged(NamedTuple):
     clean: bool
 
 
+Batch = tuple[Sequence[Triple], str, set[str]]  # the merged flat tree, and its conflicted names
+
+
 class Content:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
@@ -47,15 +51,31 @@ class Content:
 
     def merge(self, triples: Iterable[Triple]) -> dict[Triple, Merged]:
         wanted = dict.fromkeys(triples)
-        new = [triple for triple in wanted if triple not in self._merged]
+        self._record(self._run(wanted))
+        return {triple: self._merged[triple] for triple in wanted}
+
+    @contextmanager
+    def merging(self, triples: Iterable[Triple]) -> Iterator[None]:
+        """Keeps git busy with merges that will be asked for, while Python does something else."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        with ThreadPoolExecutor(1) as pool:
+            batches = pool.submit(list, self._run(triples))
+            yield
+        self._record(batches.result())
+
+    def _record(self, batches: Iterable[Batch]) -> None:
+        for batch, tree, conflicted in batches:
+            for name, entry in self._objects.tree(tree).items():
+                self._merged[batch[int(name.partition(".")[0])]] = Merged(entry.id, name not in conflicted)
+
+    def _run(self, triples: Iterable[Triple]) -> Iterator[Batch]:
+        new = [triple for triple in dict.fromkeys(triples) if triple not in self._merged]
         self._objects.prefetch(blob for triple in new for blob in triple[:3] if blob)
         for style in ("merge", "diff3"):
             # Git's verdict comes from its usual style: diff3 can conflict where that does not.
             alike = [triple for triple in new if (triple.driver == "hunks") == (style == "diff3")]
-            for batch, tree, conflicted in in_batches(self._merge_batch, alike):
-                for name, entry in self._objects.tree(tree).items():
-                    self._merged[batch[int(name.partition(".")[0])]] = Merged(entry.id, name not in conflicted)
-        return {triple: self._merged[triple] for triple in wanted}
+            yield from in_batches(self._merge_batch, alike)
 
     def drivers(self, snapshot: Snapshot, paths: Iterable[str]) -> dict[str, str]:
         """The merge driver of each path, by the snapshot's own .gitattributes."""
@@ -94,7 +114,7 @@ class Content:
         for found in in_batches(diff_batch, wanted):
             yield from found
 
-    def _merge_batch(self, batch: Sequence[Triple]) -> tuple[Sequence[Triple], str, set[str]]:
+    def _merge_batch(self, batch: Sequence[Triple]) -> Batch:
         named = {f"{n}.{triple.driver}": triple for n, triple in enumerate(batch)}
         base = self._commit({name: triple.base for name, triple in named.items()})
         ours = self._commit({name: triple.ours for name, triple in named.items()}, base)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import threading
 import zlib
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
@@ -13,7 +14,7 @@ from backportbot.git.process import Git, decode, encode
 from backportbot.model import Entry
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
-_TREE_ENTRY = re.compile(rb"0*(\d+) ([^\0]+)\0(.{20})", re.DOTALL)
+_TREE_ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
 _SCRATCH_CONFIG = "[core]\nbare = true\ncompression = 0\nfsync = none\nattributesFile = \n"
 
 
@@ -26,6 +27,7 @@ class Objects:
         (scratch / "objects/info/alternates").write_bytes(os.fsencode(object_directory) + b"\n")
         self.store = scratch / "objects"
         self._repository = git
+        self._writing = threading.Lock()
         # Both see the scratch objects as well as the repository's; `writer` adds only to the scratch store.
         self.reader = git.extended({"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.store)})
         self.writer = git.extended({"GIT_OBJECT_DIRECTORY": str(self.store)})
@@ -33,7 +35,7 @@ class Objects:
         isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
         self.scratch = Git(scratch, isolated | {"GIT_DIR": str(scratch), "GIT_OBJECT_DIRECTORY": str(self.store)})
         self.fetch_missing: Callable[[list[str]], None] | None = None  # set in a partial clone
-        self.tree = lru_cache(maxsize=4096)(self._read_tree)
+        self.tree = lru_cache(maxsize=8192)(self._read_tree)
 
     def read(self, object_id: str) -> bytes:
         content = self.reader.read_object(object_id)
@@ -61,9 +63,10 @@ class Objects:
         stored = b"%s %d\0%s" % (kind.encode(), len(content), content)
         object_id = hashlib.sha1(stored, usedforsecurity=False).hexdigest()
         path = self.store / object_id[:2] / object_id[2:]
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(zlib.compress(stored, 1))
+        with self._writing:  # no thread may hand git an object that another has half written
+            if not path.exists():
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(zlib.compress(stored, 1))
         return object_id
 
     def write_text(self, text: str) -> str:
@@ -99,5 +102,11 @@ class Objects:
         return {object_id: int(size) for object_id, _, size in self.describe(object_ids)}
 
     def _read_tree(self, tree_id: str) -> dict[str, Entry]:
-        rows = _TREE_ENTRY.findall(self.read(tree_id))
-        return {decode(name): Entry(mode.decode(), raw_id.hex()) for mode, name, raw_id in rows}
+        return dict(map(_parse_row, _TREE_ROW.findall(self.read(tree_id))))
+
+
+@lru_cache(maxsize=65_536)
+def _parse_row(row: bytes) -> tuple[str, Entry]:
+    """Successive versions of a tree share nearly all their rows."""
+    mode, _, name = decode(row[:-21]).partition(" ")
+    return name, Entry(mode.lstrip("0"), row[-20:].hex())

@@ -28,6 +28,8 @@ KINDS = {
     ConflictKind.ADDED: "both sides added it, differently",
     ConflictKind.COLLISION: "a file on one side is a directory on the other",
 }
+_MANY_CHANGES, _MANY_FILES = 100, 10
+_SAMPLES = (2, 10, 50)
 _SIBLINGS = 3  # newer release branches to look at
 
 
@@ -103,6 +105,8 @@ class Assessor:
             self._session.options.progress(f"Trying {len(pending)} changes on {target}")
             tip = self._session.tip(target)
             start = self._session.repository.snapshot(tip)
+            if len(pending) > _MANY_CHANGES:
+                pending = self._without_certain_conflicts(pending, start)
             for case, steps in zip(
                 pending, self._session.picker.replay_all([(c.commits, start) for c in pending]), strict=True
             ):
@@ -111,6 +115,20 @@ class Assessor:
                     _note_conflicts(case.result, steps[-1].conflicts)
                 elif all(start.get(path) == entry for path, entry in steps[-1].after.edits.items()):
                     case.result.settle(Status.PRESENT, "content", f"{Evidence(tip, 'content')}.")
+
+    def _without_certain_conflicts(self, cases: list[Case], start: Snapshot) -> list[Case]:
+        """A few huge changes hold most of a history's files, and a sample of each usually settles its verdict."""
+        for sample in _SAMPLES:
+            huge = [
+                c for c in cases if not c.steps and len(self._history.files(c.commits[0])) > max(_MANY_FILES, sample)
+            ]
+            for case, step in zip(
+                huge, self._session.picker.apply_all([(c.commits[0], start) for c in huge], sample), strict=True
+            ):
+                if step.conflicts:
+                    case.steps = [step]
+                    _note_conflicts(case.result, step.conflicts, is_complete=False)
+        return [case for case in cases if not case.steps]
 
     def pick(
         self,
@@ -287,9 +305,11 @@ def check(session: Session, wanted: dict[str, list[Change]], *, explain: bool) -
     return results
 
 
-def _note_conflicts(result: Result, conflicts: Sequence[Conflict]) -> None:
+def _note_conflicts(result: Result, conflicts: Sequence[Conflict], *, is_complete: bool = True) -> None:
+    result.conflicts_complete = is_complete
     result.conflict_kinds = {conflict.path: conflict.kind for conflict in conflicts}
     result.conflicts = list(result.conflict_kinds)
     shown = [f"{path}: {KINDS[kind]}." for path, kind in list(result.conflict_kinds.items())[:3]]
     more = [f"And {len(result.conflicts) - 3} more files."] if len(result.conflicts) > 3 else []
+    more += [] if is_complete else ["Not every file was tried; check it alone for the full list."]
     result.settle(Status.CONFLICT, "conflict", " ".join(shown + more))

@@ -171,7 +171,12 @@ class _Chooser:
             f for f in step.files if not categories.path_matches(f.path, settings.optional + settings.changelogs)
         ] or step.files
         missing = {conflict.path for conflict in step.conflicts if conflict.kind is ConflictKind.MISSING}
-        if len(case.steps) == 1 and missing and all(file.path in missing or not file.base for file in code):
+        if (
+            len(case.steps) == 1
+            and case.result.conflicts_complete
+            and missing
+            and all(file.path in missing or not file.base for file in code)
+        ):
             return f"It changes only files that the branch never had, such as {min(missing)}."
         return None
 
