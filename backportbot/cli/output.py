@@ -106,9 +106,8 @@ def results(
         _explain(result)
     for preview in {id(result.preview): result.preview for result in found if result.preview}.values():
         body = preview.body.rpartition("\n\n<!-- backportbot:")[0]
-        say(
-            f"\nWould open{' as a draft' if preview.draft else ''}: {preview.title}\nLabels: {', '.join(preview.labels)}"
-        )
+        say(f"\nWould open{' as a draft' if preview.draft else ''}: {preview.title}")
+        say(f"Labels: {', '.join(preview.labels)}")
         say("\n".join(f"  | {line}".rstrip() for line in body.split("\n")))
         say("\n".join(["Checklist:", *(f"  | {line}".rstrip() for line in preview.checklist.split("\n"))]))
 

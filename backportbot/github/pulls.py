@@ -116,6 +116,7 @@ class Pulls:
         for start in range(0, len(fields), size):
             batch = fields[start : start + size]
             selection = " ".join(f"n{n}: {field}" for n, field in enumerate(batch))
-            query = f"query($owner: String!, $name: String!) {{ repository(owner: $owner, name: $name) {{ {selection} }} }} {fragment}"
+            repository = f"repository(owner: $owner, name: $name) {{ {selection} }}"
+            query = f"query($owner: String!, $name: String!) {{ {repository} }} {fragment}"
             answer = self._transport.graphql(query, owner=owner, name=name)["repository"] or {}
             yield from (answer.get(f"n{n}") for n in range(len(batch)))

@@ -14,8 +14,8 @@ from backportbot.rules import targets
 
 _TRAPS = {
     "default token": (
-        "Pull requests opened with the default GITHUB_TOKEN get CI only after a writer approves it (on GitHub Enterprise "
-        "Server, none), and its labels start no workflows. Pass an App's token as `github_token` to avoid both."
+        "Pull requests opened with the default GITHUB_TOKEN get CI only after a writer approves it (on GitHub "
+        "Enterprise Server, none), and its labels start no workflows. An App's token as `github_token` avoids both."
     ),
     "workflow files": (
         "The default token cannot push a change to .github/workflows. Such backports need an App with the `workflows` "

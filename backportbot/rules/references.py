@@ -15,7 +15,8 @@ _BARE = re.compile(rf"({_URL})|(?<![\w&/#])#({NUMBER})")
 _PICKING = r"(?:back[- ]?port|cherry[- ]?pick)(?:s|ed|ing)?"
 _LISTED = rf"(?:(?:PR|pull request)s? ?)?\(?{_REFERENCE}\)?"
 _BACKPORT_OF = re.compile(
-    rf"\b{_PICKING}[\]:]{{0,2}} {{0,3}}(?:(?:of|from|for):? {{1,3}})?((?:{_LISTED}(?:[ ,&+]{{0,4}}(?:and )?)){{1,100}})",
+    rf"\b{_PICKING}[\]:]{{0,2}} {{0,3}}(?:(?:of|from|for):? {{1,3}})?"
+    rf"((?:{_LISTED}(?:[ ,&+]{{0,4}}(?:and )?)){{1,100}})",
     re.I,
 )
 _DOUBTED = re.compile(

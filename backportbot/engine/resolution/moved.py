@@ -25,15 +25,16 @@ class Mover:
             return None
         objects = self._repository.objects
         files = self._repository.files_holding(anchor, self._branch.write(), posixpath.splitext(path)[1])
-        homes = [
-            other
-            for other in files
-            if applied(text_of(objects, self._branch.get(other)), stray) is not None
-            and (other == path or applied(text_of(objects, self._source.get(other)), stray) is None)
-        ]
-        # Lines that the trunk's file has twice may belong to either place.
-        is_unique = applied(text_of(objects, self._source.get(path)), stray) is not None or not self._source.get(path)
-        return homes[0] if len(homes) == 1 and is_unique else None
+
+        def holds(snapshot: Snapshot, other: str) -> bool:
+            return applied(text_of(objects, snapshot.get(other)), stray) is not None
+
+        # Lines that the trunk has in another place too are boilerplate, and prove no move.
+        is_repeated = self._source.get(path) and not holds(self._source, path)
+        if is_repeated or any(holds(self._source, other) for other in files if other != path):
+            return None
+        homes = [other for other in files if holds(self._branch, other)]
+        return homes[0] if len(homes) == 1 else None
 
 
 def applied(text: str, stray: Stray) -> str | None:

@@ -1,0 +1,1 @@
+"""A stateful stand-in for GitHub over a real bare repository."""

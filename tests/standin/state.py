@@ -1,0 +1,229 @@
+"""What the stand-in knows, and what people do there."""
+
+import itertools
+import os
+import subprocess
+import threading
+from collections import defaultdict
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+IDENTITY = {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "GitHub"), ("EMAIL", "noreply@example.com"))
+}
+BOT = "github-actions[bot]"
+
+
+class Refusal(Exception):
+    def __init__(self, status, message, errors=None):
+        self.status = status
+        self.body = {"message": message, "documentation_url": "", **({"errors": errors} if errors else {})}
+
+
+def invalid(message):
+    return Refusal(422, "Validation Failed", [{"code": "custom", "message": message}])
+
+
+@dataclass
+class Thread:
+    """An issue, or a pull request when it has a base."""
+
+    number: int
+    title: str
+    body: str | None
+    author: str
+    created: datetime
+    updated: datetime
+    closed: datetime | None = None
+    labels: list = field(default_factory=list)
+    milestone: str | None = None
+    assignees: list = field(default_factory=list)
+    events: list = field(default_factory=list)
+    base: str | None = None
+    head: str | None = None
+    head_repository: str | None = None
+    head_commit: str | None = None
+    commits: list = field(default_factory=list)
+    draft: bool = False
+    merge_commit: str | None = None
+    merged_by: str | None = None
+    reviews: list = field(default_factory=list)
+    reviewers: list = field(default_factory=list)
+    auto_merge: str | None = None
+
+
+@dataclass
+class Comment:
+    id: int
+    number: int
+    body: str
+    author: str
+    created: datetime
+    reactions: list = field(default_factory=list)
+
+
+class Hub:
+    """The server's repositories, accounts and clock."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.url = ""
+        self.lock = threading.RLock()
+        self.ids = itertools.count(1000)
+        self.repositories = {}
+        self.tokens = {"maintainer-token": "maintainer", "actions-token": BOT, "reader-token": "reader"}
+        self._time = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
+
+    def now(self):
+        self._time += timedelta(seconds=1)
+        return self._time
+
+    def create(self, name):
+        self.repositories[name] = Repository(self, name)
+        return self.repositories[name]
+
+
+class Repository:
+    def __init__(self, hub, name):
+        self.hub, self.name = hub, name
+        self.path = hub.root / f"{name}.git"
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-q", "--bare", "--template=", "-b", "main")
+        with (self.path / "config").open("a") as config:
+            config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n[http]\nreceivepack = true\n")
+        self.permissions = {"maintainer": "admin", "reviewer": "write", "colleague": "write", "triager": "read"}
+        self.threads, self.comments, self.labels, self.releases = {}, [], set(), []
+        self.owners = {}  # commit: the merged pull request that introduced it
+        self.statuses, self.runs, self.reruns = defaultdict(list), [], []
+        self.milestones, self.former_names = [], []
+        self.next_number = 1
+        self.page_size, self.listed_commits = 100, 250
+        self.allows_drafts = True
+
+    def git(self, *args, stdin=None, env=None, check=True):
+        now = self.hub.now().isoformat()
+        env = os.environ | IDENTITY | {"GIT_COMMITTER_DATE": now, "GIT_AUTHOR_DATE": now} | (env or {})
+        done = subprocess.run(
+            ["git", "-C", self.path, *args],
+            input=stdin and stdin.encode(errors="surrogateescape"),
+            env=env,
+            capture_output=True,
+            check=False,
+        )
+        assert not (check and done.returncode), done.stderr
+        return None if done.returncode else done.stdout.decode(errors="surrogateescape").strip()
+
+    def tip(self, branch):
+        return self.git("rev-parse", "-q", "--verify", f"refs/heads/{branch}", check=False)
+
+    def branches(self):
+        return self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
+
+    def pulls(self, base=None):
+        return [thread for thread in self.threads.values() if thread.base and base in (None, thread.base)]
+
+    def issues(self):
+        return [thread for thread in self.threads.values() if not thread.base]
+
+    def comments_on(self, number):
+        return [comment for comment in self.comments if comment.number == number]
+
+    def open_issue(self, title, body="", author="maintainer", number=None, **fields):
+        number = number or self.next_number
+        self.next_number = max(self.next_number, number + 1)
+        now = self.hub.now()
+        self.threads[number] = Thread(number, title, body, author, now, now, **fields)
+        return self.threads[number]
+
+    def open_pull(self, head, base, title, body="", author="contributor", number=None, head_repository=None, **fields):
+        pull = self.open_issue(
+            title, body, author, number, base=base, head=head, head_repository=head_repository or self.name, **fields
+        )
+        self.follow_head(pull)
+        return pull
+
+    def follow_head(self, pull):
+        home = self.hub.repositories.get(pull.head_repository)
+        tip = home.tip(pull.head) if home and not pull.closed else None
+        if tip and tip != pull.head_commit:
+            if home is not self:
+                self.git("fetch", "-q", home.path, tip)
+            self.git("update-ref", f"refs/pull/{pull.number}/head", tip)
+            pull.head_commit, pull.updated = tip, self.hub.now()
+            pull.commits = self.git("rev-list", "--reverse", "--topo-order", tip, f"^refs/heads/{pull.base}").split()
+
+    def is_mergeable(self, pull):
+        return bool(self.git("merge-tree", "--write-tree", f"refs/heads/{pull.base}", pull.head_commit, check=False))
+
+    def merge(self, pull, method="squash", message=None, by="maintainer"):
+        self.follow_head(pull)
+        before = tip = self.tip(pull.base)
+        if method == "rebase":
+            for commit in self.git(
+                "rev-list", "--reverse", "--topo-order", "--no-merges", pull.head_commit, f"^{tip}"
+            ).split():
+                graft = self.git("commit-tree", "-m", "graft", "-p", f"{commit}^", f"{tip}^{{tree}}")
+                tree = self.git("merge-tree", "--write-tree", graft, commit)
+                tip = self._commit_as(commit, tree, [tip], self.git("log", "-1", "--format=%B", commit))
+        else:
+            tree = self.git("merge-tree", "--write-tree", tip, pull.head_commit)
+            if method == "squash":
+                tip = self._commit_as(pull.commits[0], tree, [tip], message or f"{pull.title} (#{pull.number})")
+            else:
+                text = f"Merge pull request #{pull.number} from o/{pull.head}\n\n{pull.title}"
+                tip = self.git("commit-tree", "-p", tip, "-p", pull.head_commit, tree, stdin=text)
+        self.git("update-ref", f"refs/heads/{pull.base}", tip, before)
+        self.record_merge(pull, tip, self.git("rev-list", tip, f"^{before}").split(), by)
+        return tip
+
+    def record_merge(self, pull, tip, landed, by="maintainer"):
+        self.owners |= dict.fromkeys(landed, pull.number)
+        pull.merge_commit, pull.merged_by = tip, by
+        self.close(pull)
+
+    def close(self, thread):
+        thread.closed = thread.updated = self.hub.now()
+
+    def label(self, thread, *names, by="maintainer"):
+        for name in names:
+            if len(name) > 50:
+                raise invalid("name is too long (maximum is 50 characters)")
+            self.labels.add(name)
+            if name not in thread.labels:
+                thread.labels.append(name)
+                thread.updated = self.hub.now()
+                thread.events.append(("labeled", name, by, thread.updated))
+
+    def set_milestone(self, thread, title, by="maintainer"):
+        self.milestones += [] if title in self.milestones else [title]
+        thread.milestone = title
+        thread.events.append(("milestoned", title, by, self.hub.now()))
+
+    def comment(self, thread, body, author="maintainer"):
+        thread.updated = self.hub.now()
+        self.comments.append(Comment(next(self.hub.ids), thread.number, body, author, thread.updated))
+        return self.comments[-1]
+
+    def review(self, pull, state, by="reviewer"):
+        pull.reviews.append((by, state))
+
+    def report_status(self, commit, context, state):
+        self.statuses[commit].insert(0, (context, state))
+
+    def run_workflow(self, commit, name, jobs, conclusion="from jobs"):
+        """`jobs` maps names to conclusions, with None for one that is running."""
+        if conclusion == "from jobs":
+            conclusion = None if None in jobs.values() else "failure" if "failure" in jobs.values() else "success"
+        listed = [(next(self.hub.ids), job, result) for job, result in jobs.items()]
+        self.runs.append(
+            {"id": next(self.hub.ids), "commit": commit, "name": name, "conclusion": conclusion, "jobs": listed}
+        )
+        return self.runs[-1]
+
+    def _commit_as(self, original, tree, parents, message):
+        name, email, date = self.git("log", "-1", "--format=%an%n%ae%n%aI", original).split("\n")
+        author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
+        return self.git("commit-tree", *(f"-p{parent}" for parent in parents), tree, stdin=message + "\n", env=author)
