@@ -86,7 +86,7 @@ def _apply(
         job.cases += [case for case in group if case.result.status is Status.FAILED and case not in job.cases]
     report(session, [job], track=False)
     if left := sum(case.result.reason_code in ("deferred", "rate_limited") for case in listed):
-        session.warn(f"{left} backports to {job.target} are left for the next run.")
+        session.warn(f"{left} backports to {job.target} are left for the next run to open or complete.")
     if session.writes and not any(case.result.reason_code == "rate_limited" for case in job.cases):
         job.track([case for case in listed if id(case) in underway and case not in job.cases])
         _propose(

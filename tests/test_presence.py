@@ -1,0 +1,120 @@
+"""Whether a change is on a branch, and the evidence for it."""
+
+import pytest
+
+from tests.world import lines
+
+FIXED = {f"l{n}": f"the fix rewrites line {n}" for n in range(3, 9)}
+OTHER = {"GIT_AUTHOR_NAME": "Other", "GIT_AUTHOR_EMAIL": "other@example.com"}
+
+
+def check(world, pull):
+    return world.run("check", pull.number, "--to", "rel").row
+
+
+@pytest.mark.parametrize(
+    ("message", "edits", "code"),
+    [
+        ("Reworded\n\n(cherry picked from commit SOURCE)", {"l3": "quite different"}, "trailer"),
+        ("Two at once\n\nBackport of #1 and #77", {"l3": "quite different"}, "reference"),
+        ("[rel] Fix the parser (#1) (#9)", {"l3": "quite different"}, "reference"),
+        ("Update", FIXED | {"l12": "and more"}, "patch"),
+        ("Update", FIXED | {"l8": "adapted to the branch"}, "adapted"),
+        ("Related to #1", {"l12": "something else"}, None),
+        ("Do not backport #1", {"l12": "something else"}, None),
+        ("Fix the parser", {"l12": "something else"}, None),
+    ],
+)
+def test_each_layer_of_evidence(world, message, edits, code):
+    pull = world.merged("Fix the parser", {"a.txt": lines("a", **FIXED)})
+    commit = world.commit(
+        "rel", message.replace("SOURCE", pull.merge_commit), {"a.txt": lines("a", **edits)}, env=OTHER
+    )
+    row = check(world, pull)
+    assert (row["status"], row["reason_code"]) == ("present" if code else "clean", code)
+    assert not code or commit[:10] in row["reason"]
+
+
+def test_author_and_date_are_evidence(world):
+    written = {"GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z"}
+    source = world.commit("main", "Fix it", {"a.txt": lines("a", l3="fixed")}, env=written)
+    world.commit("rel", "Fix it", {"a.txt": lines("a", l9="fixed elsewhere")}, env=written)
+    assert world.run("check", source, "--to", "rel").row["reason_code"] == "author"
+
+
+def test_a_chain_of_trailers_is_followed(active):
+    pull = active.fix()
+    between = active.commit("old", f"One\n\n(cherry picked from commit {pull.merge_commit})", {"x": "x\n"})
+    active.commit("rel", f"Two\n\n(cherry picked from commit {between})", {"y": "y\n"})
+    active.git("fetch", "-q")
+    assert check(active, pull)["reason_code"] == "trailer"
+
+
+def test_weak_evidence_is_only_a_hint(world):
+    pull = world.merged("Fix", {"a.txt": lines("a", **FIXED)})
+    half = world.commit("rel", "Update", {"a.txt": lines("a", **dict(list(FIXED.items())[:4]))})
+    row = check(world, pull)
+    assert (row["status"], row["warnings"]) == ("conflict", [f"{half[:10]} on rel may be a backport of it."])
+
+
+def test_the_same_line_added_elsewhere_is_not_the_fix(world):
+    pull = world.merged("Fix one leak", {"a.txt": lines("a", l2="a holds line number 2\nfree(p);")})
+    world.commit("rel", "Fix another", {"a.txt": lines("a", l10="a holds line number 10\nfree(p);")})
+    assert check(world, pull)["status"] == "clean"
+
+
+def test_commits_that_are_there_are_left_out_and_the_rest_are_picked(world):
+    first = {"a.txt": lines("a", l3="fixed")}
+    pull = world.merged("Fix", first, {"b.txt": lines("b", l3="fixed")}, method="rebase")
+    world.commit("rel", "Update", first, env=OTHER)
+    row = world.pick(pull).row
+    assert world.picked(row["branch"]) == row["commits"][1:]
+    world.repo.merge(world.backports()[0])
+    ran = world.pick(pull)
+    assert (ran.code, ran.statuses) == (0, ["present"])
+
+
+def test_a_branch_that_is_merged_back_still_shows_its_backports(world):
+    pull = world.fix()
+    world.commit("rel", "Backport #1", {"a.txt": lines("a", l9="adapted")})
+    world.commit("main", "Merge rel", {}, merging=world.repo.tip("rel"))
+    assert check(world, pull)["status"] == "present"
+
+
+@pytest.mark.parametrize("says_so", [True, False])
+def test_a_revert_on_the_branch_takes_it_away_and_a_reland_brings_it_back(world, says_so):
+    pull = world.fix()
+    picked = world.commit(
+        "rel", f"Fix a\n\n(cherry picked from commit {pull.merge_commit})", {"a.txt": lines("a", l3="fixed")}
+    )
+    undone = {"a.txt": lines("a")}
+    revert = world.revert("rel", picked, undone) if says_so else world.commit("rel", "Back out", undone)
+    assert check(world, pull)["status"] == "clean"
+    world.revert("rel", revert, {"a.txt": lines("a", l3="fixed")})
+    assert check(world, pull)["status"] == "present"
+
+
+@pytest.mark.parametrize(
+    ("reland", "status"), [(None, "skipped"), ("revert", "clean"), ("same", "clean"), ("amended", "skipped")]
+)
+def test_a_change_that_the_trunk_reverted_is_skipped_unless_it_came_back(world, reland, status):
+    pull = world.fix()
+    revert = world.revert("main", pull.merge_commit, {"a.txt": lines("a")})
+    if reland == "revert":
+        world.revert("main", revert, {"a.txt": lines("a", l3="fixed")})
+    elif reland:
+        world.commit(
+            "main", "Reland Fix a", {"a.txt": lines("a", l3="fixed")} | ({"z": "z\n"} if reland == "amended" else {})
+        )
+    row = check(world, pull)
+    assert row["status"] == status
+    assert ("amended" in (row["reason"] or "")) == (reland == "amended")
+
+
+def test_a_branch_cut_before_the_revert_is_offered_it(world):
+    pull = world.fix()
+    world.cut("rel")
+    revert = world.revert("main", pull.merge_commit, {"a.txt": lines("a")})
+    row = check(world, pull)
+    assert (row["status"], row["reason_code"]) == ("present", "ancestor")
+    assert f"pick {revert[:10]}" in row["warnings"][0]
