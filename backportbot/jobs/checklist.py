@@ -61,6 +61,10 @@ class Checklist:
             else []
         )
 
+    @property
+    def exists(self) -> bool:
+        return bool(self._own(self.comments))
+
     @cached_property
     def listed(self) -> dict[str, list[Listed]]:
         """People's lines by source, oldest first."""

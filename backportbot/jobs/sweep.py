@@ -8,6 +8,7 @@ from msgspec import Struct
 from backportbot.jobs import asks, comments
 from backportbot.jobs.assess import Case, failing
 from backportbot.jobs.backport import Order, report
+from backportbot.jobs.checklist import Checklist
 from backportbot.jobs.session import Session
 from backportbot.jobs.survey import Survey, survey
 from backportbot.model import Result, Status
@@ -129,6 +130,9 @@ def _propose(session: Session, found: Survey, cases: list[Case]) -> None:
     issue = found.job.tracking_issue(create=bool(cases))
     if not issue:
         return
+    checklist = Checklist(session, issue, found.job.ledger)
+    if cases and not checklist.exists:
+        checklist.update()  # so that it always stands above the proposals
     shown = cases[:_PROPOSED]
     rows = [
         {
@@ -148,5 +152,5 @@ def _propose(session: Session, found: Survey, cases: list[Case]) -> None:
         marker = markers.read(body, ProposalsMarker)
         return bool(marker and marker.branch == branch)
 
-    known = session.need_github().issues.comments(issue.number)
+    known = checklist.comments
     comments.settle(session, issue.number, known, is_proposals, lambda mine: [signed] if cases or mine else [])
