@@ -134,6 +134,7 @@ class LabelEvent(Struct, frozen=True):
     name: str
     actor: Account
     at: datetime
+    then_merged: bool  # by the same person, which proves their write access
 
 
 class Job(Struct, frozen=True):

@@ -5,6 +5,8 @@ from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import quote
 
+from msgspec.structs import replace
+
 from backportbot.github import payloads
 from backportbot.github.transport import Transport, tolerating
 from backportbot.model import Account, Comment, Issue, LabelEvent
@@ -57,15 +59,15 @@ class Issues:
 
     def label_events(self, number: int) -> list[LabelEvent]:
         """Who put on each label and milestone, oldest first."""
-        return [
-            LabelEvent(
-                subject.get("name") or subject["title"],
-                payloads.account(event.get("actor")),
-                datetime.fromisoformat(event["created_at"]),
-            )
-            for event in self._transport.pages(f"{self._path}/{number}/events")
-            if event["event"] in ("labeled", "milestoned") and (subject := event.get("label") or event.get("milestone"))
-        ]
+        found: list[LabelEvent] = []
+        for event in self._transport.pages(f"{self._path}/{number}/events"):
+            actor, subject = payloads.account(event.get("actor")), event.get("label") or event.get("milestone")
+            if event["event"] in ("labeled", "milestoned") and subject:
+                at = datetime.fromisoformat(event["created_at"])
+                found.append(LabelEvent(subject.get("name") or subject["title"], actor, at, then_merged=False))
+            elif event["event"] == "merged" and not actor.is_bot and actor.login != "ghost":
+                found = [replace(earlier, then_merged=earlier.actor == actor) for earlier in found]
+        return found
 
     def comments(self, number: int) -> list[Comment]:
         return list(map(payloads.comment, self._transport.pages(f"{self._path}/{number}/comments")))

@@ -78,7 +78,7 @@ def verified(session: Session, pull: Pull) -> dict[str, datetime]:
         event = latest.get(request.by.casefold())
         if not is_active(session, request.branch):
             session.warn(f"#{pull.number} asks for {request.branch}, which is not among the config's [branches].")
-        elif not event or not session.trusts(event.actor):
+        elif not event or not (event.then_merged or session.trusts(event.actor)):
             session.warn(
                 f"{request.by!r} on #{pull.number} was not set by someone with write access, so it asks for nothing."
             )

@@ -69,13 +69,13 @@ def _landed_commits(session: Session, pull: Pull, tip: Commit) -> list[Commit]:
     """One commit for a squash, several for a rebase. No field says which, so the commits must."""
     assert session.source_github and session.source_remote
     pulls, history = session.source_github.pulls, session.repository.history
-    count = pull.commit_count if pull.commit_count is not None else pulls.get(pull.number).commit_count or 1
-    if count == 1 or not tip.parents:
+    if not tip.parents:
         return [tip]
-    if messages.pull_number(tip) == pull.number and messages.pull_number(history.commit(tip.parents[0])) not in (
-        None,
-        pull.number,
-    ):
+    own_number, before = map(messages.pull_number, (tip, history.commit(tip.parents[0])))
+    if own_number == pull.number and before not in (None, pull.number):
+        return [tip]
+    count = pull.commit_count if pull.commit_count is not None else pulls.get(pull.number).commit_count or 1
+    if count == 1:
         return [tip]
     proposed = pulls.commits(pull.number)
     is_whole = len(proposed) >= count

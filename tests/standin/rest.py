@@ -217,7 +217,7 @@ def remove_label(call, number, name):
 def events(call, number):
     return [
         {"event": kind, "actor": shapes.user(by), "created_at": shapes.time(at)}
-        | ({"label": {"name": name}} if kind == "labeled" else {"milestone": {"title": name}})
+        | {"labeled": {"label": {"name": name}}, "milestoned": {"milestone": {"title": name}}}.get(kind, {})
         for kind, name, by, at in call.thread(number).events
     ]
 

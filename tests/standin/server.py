@@ -199,9 +199,8 @@ class _Handler(Responder):
                         int(exchange.query.get("page", 1)),
                     )
                     if len(answer) > size * page:
-                        headers["Link"] = (
-                            f'<{self.server.url}/api/v3{exchange.path}?{urlencode(exchange.query | {"page": page + 1})}>; rel="next"'
-                        )
+                        query = urlencode(exchange.query | {"page": page + 1})
+                        headers["Link"] = f'<{self.server.url}/api/v3{exchange.path}?{query}>; rel="next"'
                     items = answer[size * (page - 1) : size * page]
                     answer = {key: items, "total_count": len(answer)} if key else items
                 exchange.status, exchange.answer = status, answer

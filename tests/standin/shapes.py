@@ -21,7 +21,7 @@ def repository(repo):
 
 
 def label(name):
-    return {"name": name, "color": "ededed", "description": None}
+    return {"name": name, "color": "ededed", "description": ""}
 
 
 def _thread(repo, thread):

@@ -183,6 +183,7 @@ class Repository:
         self.owners |= dict.fromkeys(landed, pull.number)
         pull.merge_commit, pull.merged_by = tip, by
         self.close(pull)
+        pull.events.append(("merged", None, by, pull.closed))
 
     def close(self, thread):
         thread.closed = thread.updated = self.hub.now()
