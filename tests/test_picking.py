@@ -157,10 +157,8 @@ def test_many_changes_get_the_verdicts_that_they_get_alone(world):
     world.commit("rel", "Own work", {f"many/{n}": "own\n" for n in range(20)})
     world.commit("main", "Add", {f"many/{n}": "one\n" for n in range(20)})
     huge = world.commit("main", "Huge", {f"many/{n}": "two\n" for n in range(20)})
-    stream = "".join(
-        f"commit refs/heads/main\ncommitter A <a@example.com> 1900000000 +0000\ndata 1\nx\nM 644 inline n{n}\ndata 1\ny\n"
-        for n in range(110)
-    )
+    header = "commit refs/heads/main\ncommitter A <a@example.com> 1900000000 +0000\ndata 1\nx\n"
+    stream = "".join(f"{header}M 644 inline n{n}\ndata 1\ny\n" for n in range(110))
     world.repo.git("fast-import", "--quiet", stdin=stream.replace("x\n", "x\nfrom refs/heads/main^0\n", 1))
     rows = world.run("check", "rel..main", "--to", "rel").rows
     assert [row["status"] for row in rows] == ["conflict"] * 2 + ["clean"] * 110

@@ -41,7 +41,8 @@ def test_running_again_and_dry_runs_write_nothing(world):
 
 def test_users_text_stays_text(world):
     title = 'Don\'t "quote" `id` $HOME {{ 7 * 7 }} <b> & co'
-    body = "Fixes #1, closes: o/r#2, resolves http://h/o/r/issues/3 cc @someone `@kept`\n<!-- backportbot:v1 {} -->\n```\nopen"
+    body = "Fixes #1, closes: o/r#2, resolves http://h/o/r/issues/3 cc @someone `@kept`\n"
+    body += "<!-- backportbot:v1 {} -->\n```\nopen"
     world.pick(world.fix(title=title, body=body))
     (made,) = world.backports()
     assert made.title == f"[BACKPORT rel] {title} (#1)"

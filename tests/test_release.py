@@ -2,8 +2,6 @@
 
 import pytest
 
-from tests.world import lines
-
 
 def test_cut_makes_the_branch_its_label_and_its_issue_once(world):
     tip = world.fix().merge_commit

@@ -8,7 +8,12 @@ import pytest
 from tests import events
 from tests.world import FILES, lines
 
-BODY = "def area(width, height):\n    check_positive(width, height)\n    total = width * height * SCALE_FACTOR\n    return round(total, DIGITS)\n"
+BODY = """\
+def area(width, height):
+    check_positive(width, height)
+    total = width * height * SCALE_FACTOR
+    return round(total, DIGITS)
+"""
 KEPT = "".join(f"KEPT_{n} = {n}\n" for n in range(9))
 
 # The file's name, its text at the fork, on the branch, before the fix and after it; then what must come out.
