@@ -1,0 +1,1 @@
+"""Measurements that need real clones or a quiet machine. docs/benchmarks.md has the figures."""

@@ -1,0 +1,64 @@
+"""API requests of a backport, of idle events, and of a sweep over 1,000 merged pull requests."""
+
+from benchmarks import synthetic
+from benchmarks.common import finish, report, standin
+from tests import events
+from tests.conftest import ACTIVE
+from tests.world import FILES
+
+
+def by_command(world, pull):
+    assert world.pick(pull).row["created"]
+
+
+def by_action(world, _):
+    assert world.event(*events.push(world)).outputs["created_pull_numbers"]
+
+
+def backports(way, run):
+    with standin() as world:
+        world.start(FILES | {".github/backportbot.toml": ACTIVE}, ("rel", "old"))
+        counts = []
+        for name in "ab":
+            pull = world.fix(name, labels=["backport rel"])
+            world.repo.review(pull, "APPROVED")
+            world.server.log.clear()
+            run(world, pull)
+            counts.append(len(world.server.log))
+        report(f"{way}, a branch's first backport, which creates its tracking issue", counts[0])
+        report(f"{way}, a clean backport", counts[1], counts[1] <= 15)
+
+
+def idle_events():
+    with standin() as world:
+        world.start(FILES | {".github/backportbot.toml": ACTIVE}, ("rel", "old"))
+        merged, proposed = world.fix(), world.propose("Other", {"z": "z\n"})
+        idle = [events.push(world), events.pull_request(world, merged), events.relay(world, proposed)]
+        for name, payload in [*idle, events.status(proposed), events.comment(world, proposed, "Thanks")]:
+            world.event(name, payload)
+            count, fetches = len(world.server.log), len(world.server.git_log)
+            report(f"an idle {name} event", f"{count}, and {fetches} to git", count <= 3 and not fetches)
+
+
+def sweep():
+    with standin() as world:
+        repo = world.repo
+        synthetic.build(repo.path, 1_000, ["rel"])
+        for row in repo.git("log", "--reverse", "--min-parents=1", "--format=%H %s", "main").splitlines():
+            commit, title = row.rpartition(" (#")[0].split(" ", 1)
+            pull = repo.open_issue(title, base="main", head="gone", head_commit=commit, commits=[commit])
+            repo.record_merge(pull, commit, [commit])
+            repo.label(pull, *["backport rel"] * (pull.number % 20 == 0))
+        repo.open_issue("Backports to rel")
+        world.make_clone()
+        listed = world.run("sweep", "--to", "rel").rows
+        count = len(world.server.log)
+        report(f"a sweep over 1,000 pull requests, listing {len(listed)}", count, count <= 40)
+
+
+if __name__ == "__main__":
+    backports("pick", by_command)
+    backports("the Action", by_action)
+    idle_events()
+    sweep()
+    finish()

@@ -1,0 +1,91 @@
+"""What the benchmarks share: clones, scratch repositories, timing and verdicts."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+from tests.world import ROOT, World
+
+# No token and no server, so that a run reads history alone.
+ENV = {name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "GH_"))} | {
+    f"GIT_{role}_{key}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for key, value in (("NAME", "Benchmark"), ("EMAIL", "benchmark@example.com"))
+}
+BOT = [sys.executable, "-m", "backportbot"]
+_missed = []
+
+
+def git(directory, *args, stdin=None):
+    done = subprocess.run(["git", "-C", directory, *args], input=stdin, env=ENV, capture_output=True, check=False)
+    if done.returncode:
+        sys.exit(f"git {' '.join(map(str, args))}: {done.stderr.decode()}")
+    return done.stdout.decode(errors="replace").strip()
+
+
+@cache
+def clone_of(name):
+    """The git directory of a full clone under --clones."""
+    parser = argparse.ArgumentParser(description=sys.modules["__main__"].__doc__)
+    parser.add_argument("--clones", type=Path, required=True, help="a folder of full clones, each named owner+name")
+    folder = parser.parse_args().clones / name.replace("/", "+")
+    found = next((path for path in (folder, *folder.glob("*")) if (path / "objects").is_dir()), None)
+    return found.resolve() if found else sys.exit(f"There is no clone of {name} at {folder}.")
+
+
+def commit_of(name, revision):
+    """A branch comes before a tag of the same name."""
+    branches = (f"refs/heads/{revision}", f"refs/remotes/origin/{revision}")
+    found = git(clone_of(name), "for-each-ref", "--count=1", "--format=%(objectname)", *branches)
+    return found or git(clone_of(name), "rev-parse", f"{revision}^{{commit}}")
+
+
+def borrow(git_directory, name, branches):
+    """Gives a repository a clone's objects, and branches at the given revisions."""
+    (git_directory / "objects/info/alternates").write_text(f"{clone_of(name) / 'objects'}\n")
+    for branch, revision in branches.items():
+        git(git_directory, "update-ref", f"refs/heads/{branch}", commit_of(name, revision))
+
+
+@contextmanager
+def scratch(name=None, branches=None):
+    """A bare repository with no remote, whose trunk is `main`."""
+    with tempfile.TemporaryDirectory() as folder:
+        git(folder, "init", "--quiet", "--bare", "--initial-branch=main")
+        if name:
+            borrow(Path(folder), name, branches)
+        yield Path(folder)
+
+
+@contextmanager
+def standin():
+    with tempfile.TemporaryDirectory() as folder, World(Path(folder)) as world:
+        yield world
+
+
+def bot(directory, *args):
+    command = [*BOT, "-C", directory, *args, "--json"]
+    answer = json.loads(subprocess.run(command, cwd=ROOT, env=ENV, capture_output=True, check=False).stdout)
+    return sys.exit(answer["error"]["message"]) if "error" in answer else answer["results"]
+
+
+def seconds(work, *args, **options):
+    start = time.perf_counter()
+    work(*args, **options)
+    return time.perf_counter() - start
+
+
+def report(what, measured, is_met=True):
+    print(f"{'ok    ' if is_met else 'MISSED'}  {what}: {measured}", flush=True)
+    _missed.extend([] if is_met else [what])
+
+
+def finish():
+    sys.exit(1 if _missed else 0)

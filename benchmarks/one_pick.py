@@ -1,0 +1,73 @@
+"""One backport on TVM: its time against cherry_picker's (PyPI cherry-picker), and what a depth-1 clone fetches."""
+
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks.common import BOT, ENV, borrow, bot, clone_of, commit_of, finish, git, report, seconds, standin
+from tests.world import ROOT
+
+TVM, RELEASE, TRUNK = "apache/tvm", "v0.20.0", "5d4dc87213"
+BRANCH = "0.20"  # cherry_picker needs a name that is a version
+ROUNDS = 9
+
+
+def clean_changes(directory):
+    """The oldest changes after the fork that git alone picks."""
+    first = git(directory, "rev-list", "--reverse", f"origin/{BRANCH}..origin/main").split()[:60]
+    return [row["commits"][0] for row in bot(directory, "check", *first, "--to", BRANCH) if row["status"] == "clean"]
+
+
+def against_cherry_picker(folder):
+    other = shutil.which("cherry_picker") or sys.exit("cherry_picker is not on PATH. Install cherry-picker.")
+    origin, work = folder / "origin.git", folder / "work"
+    git(folder, "init", "--quiet", "--bare", "--initial-branch=main", origin)
+    borrow(origin, TVM, {"main": TRUNK, BRANCH: RELEASE})
+    git(folder, "clone", "--quiet", "--shared", origin, work)
+    config = folder / "cherry_picker.toml"
+    config.write_text(f'team = "apache"\nrepo = "tvm"\ncheck_sha = "{commit_of(TVM, RELEASE)}"\nfix_commit_msg = false')
+    ours, theirs = [], []
+    options = {"env": ENV, "capture_output": True, "check": True}
+    for source in clean_changes(work)[:ROUNDS]:
+        command = [*BOT, "-C", work, "pick", source, "--to", BRANCH, "--local"]
+        ours.append(seconds(subprocess.run, command, cwd=ROOT, **options))
+        command = [other, "--no-push", "--no-auto-pr", "--config-path", config, source, BRANCH]
+        theirs.append(seconds(subprocess.run, command, cwd=work, **options))
+        assert source in git(work, "log", "-1", "--format=%B")
+        git(work, "switch", "--quiet", "main")
+        git(work, "config", "--remove-section", "cherry-picker")
+    ours, theirs = statistics.median(ours), statistics.median(theirs)
+    measured = f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)"
+    report("pick --local against cherry_picker --no-push", measured, theirs >= 4 * ours)
+
+
+def fetched_bytes():
+    def stored(directory):
+        return sum(path.stat().st_size for path in directory.glob("objects/**/*") if path.is_file())
+
+    with standin() as world:
+        repo = world.repo
+        # The trunk is about a release cycle past the fork, and the change is one of its latest.
+        tip = git(clone_of(TVM), "rev-list", "--reverse", f"{commit_of(TVM, RELEASE)}..{TRUNK}").split()[150]
+        borrow(repo.path, TVM, {"main": tip, BRANCH: RELEASE})
+        whole = stored(world.make_clone("--bare"))
+        rows = world.run("check", f"{tip}~30..main", "--to", BRANCH).rows
+        (source,) = [row["commits"] for row in rows if row["status"] == "clean"][-1]
+        pull = repo.open_issue("A fix", base="main", head="gone", head_commit=source, commits=[source])
+        repo.record_merge(pull, source, [source])
+        shallow = world.make_clone("--bare", "--depth=1")
+        before = stored(shallow)
+        assert world.pick(pull, to=BRANCH).row["created"]
+        fetched = stored(shallow) - before
+        measured = f"{fetched / whole:.1%} ({fetched / 1e6:.1f} MB of {whole / 1e6:.0f} MB)"
+        report("fetched into a depth-1 clone, against the full history", measured, fetched < whole / 10)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        against_cherry_picker(Path(folder))
+    fetched_bytes()
+    finish()
