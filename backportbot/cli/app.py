@@ -1,5 +1,6 @@
 """The command line's entry: global options, and the list of commands."""
 
+import atexit
 import gc
 import io
 import signal
@@ -67,7 +68,8 @@ def global_options(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # a run makes millions of small tuples, and hardly a cycle
+    gc.set_threshold(1_000_000)  # a run makes millions of small tuples, and hardly a cycle
+    atexit.register(gc.freeze)  # freeing them one by one at exit would take a tenth of a long run
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # the locale may not be UTF-8

@@ -1,15 +1,30 @@
 """A branch's files by name, by blob and by the lines that they hold."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
-from itertools import chain, filterfalse
+from collections.abc import Iterator
+from itertools import chain, filterfalse, repeat
 
+from backportbot import limits
 from backportbot.engine.patches import file_name
 from backportbot.git.objects import EMPTY_TREE, Objects
 from backportbot.git.snapshot import Snapshot
 
 _COMPARISONS = 10  # after this many trees, reading every file is cheaper than finding out which to read
+
+# Licence headers make unrelated files look alike, so comments and bare punctuation do not count.
+_COMMENT = re.compile(rb"#(?:\s|$|!)|//|/\*|\*(?:\s|/|$)|<!--|--(?:\s|$)|\.\. {2}|\W*$")
+
+
+def telling_lines(blob: str, content: bytes) -> frozenset[int]:
+    """Hashes of the lines by which a file can be recognised."""
+    return frozenset(map(hash, filterfalse(_COMMENT.match, _distinct_lines(blob, content))))
+
+
+def _distinct_lines(blob: str, content: bytes) -> set[bytes]:
+    is_text = len(content) <= limits.COMPARED_FILE_BYTES and b"\0" not in content[:8000]
+    return set(map(bytes.strip, content.split(b"\n"))) if is_text else {blob.encode()}
 
 
 def extension_of(path: str) -> str:
@@ -20,14 +35,32 @@ def stem_of(path: str) -> str:
     return file_name(path).partition(".")[0]
 
 
+class _Holders:
+    """The blobs that hold each line. Most lines have one holder, and those are recorded without a loop in Python."""
+
+    def __init__(self) -> None:
+        self._first: dict[int, str] = {}
+        self._further: dict[int, list[str]] = defaultdict(list)
+
+    def add(self, blob: str, lines: set[int]) -> None:
+        known = self._first.keys() & lines
+        self._first.update(zip(lines - known, repeat(blob)))
+        for line in known:
+            self._further[line].append(blob)
+
+    def count(self, lines: frozenset[int]) -> Counter[str]:
+        first, further = filter(None, map(self._first.get, lines)), filter(None, map(self._further.get, lines))
+        return Counter(chain(first, *further))
+
+
 class Catalogue:
-    def __init__(self, objects: Objects, tree: str, lines_of: Callable[[str], frozenset[int]]) -> None:
+    def __init__(self, objects: Objects, tree: str) -> None:
         self.by_name: dict[str, list[str]] = {}
         self.by_stem: dict[str, list[str]] = {}
         self.by_blob: dict[str, list[str]] = {}
-        self._objects, self._tree, self._lines_of = objects, tree, lines_of
+        self._objects, self._tree = objects, tree
         self._unread: dict[str, dict[str, str]] = defaultdict(dict)  # by extension: paths and their blobs
-        self._holders: dict[str, dict[int, list[str]]] = defaultdict(lambda: defaultdict(list))
+        self._holders: dict[str, _Holders] = defaultdict(_Holders)
         self._compared: dict[str, set[str]] = {}
         for path, entry in Snapshot(objects, tree).files():
             if entry.is_file:
@@ -42,12 +75,11 @@ class Catalogue:
         if unread and source not in self._compared and len(self._compared) < _COMPARISONS:
             self._compared[source] = set(self._only_in(self._tree, source, ""))
         wanted = unread.keys() & self._compared.get(source, unread.keys())
-        self._objects.prefetch(unread[path] for path in wanted)
-        for path in wanted:
-            for line in self._lines_of(unread.pop(path)):
-                holders[line].append(path)
-        shared = Counter(chain.from_iterable(map(holders.__getitem__, holders.keys() & lines)))
-        return [path for path, count in shared.items() if 2 * count >= len(lines)]
+        for blob, content in self._objects.read_many(list({unread.pop(path) for path in wanted})):
+            holders.add(blob, set(map(hash, _distinct_lines(blob, content))))
+        shared = holders.count(lines)
+        alike = (path for blob, count in shared.items() if 2 * count >= len(lines) for path in self.by_blob[blob])
+        return [path for path in alike if extension_of(path) == extension]
 
     def _only_in(self, one: str, other: str, prefix: str) -> Iterator[str]:
         theirs = self._objects.tree(other)

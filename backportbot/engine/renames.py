@@ -1,14 +1,12 @@
 """Finds where the branch keeps a file that the fix knows under another name."""
 
 import posixpath
-import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
-from itertools import filterfalse, islice
+from itertools import islice
 
-from backportbot import limits
-from backportbot.engine.catalogue import Catalogue, extension_of, stem_of
+from backportbot.engine.catalogue import Catalogue, extension_of, stem_of, telling_lines
 from backportbot.engine.patches import file_name
 from backportbot.git.objects import Objects
 from backportbot.git.snapshot import Snapshot
@@ -18,8 +16,6 @@ _LIKENESS = 0.5  # git's threshold
 _LIKENESS_OF_NAMESAKES = 0.3
 _ENOUGH_LINES = 3
 _PEERS_READ = 20
-# Licence headers make unrelated files look alike, so comments and bare punctuation do not count.
-_COMMENT = re.compile(rb"#(?:\s|$|!)|//|/\*|\*(?:\s|/|$)|<!--|--(?:\s|$)|\.\. {2}|\W*$")
 
 
 def _shared_parts(one: str, other: str) -> int:
@@ -30,7 +26,7 @@ class Renames:
     def __init__(self, objects: Objects) -> None:
         self._objects = objects
         self._lines = lru_cache(maxsize=4096)(self._read_lines)
-        self._catalogue = lru_cache(maxsize=4)(lambda tree: Catalogue(objects, tree, self._lines))
+        self._catalogue = lru_cache(maxsize=4)(lambda tree: Catalogue(objects, tree))
         self._measured: set[str] = set()
 
     def file(self, path: str, entry: Entry, source: Snapshot, branch: Snapshot) -> str | None:
@@ -145,10 +141,7 @@ class Renames:
         self._objects.prefetch(new)
 
     def _read_lines(self, blob: str) -> frozenset[int]:
-        content = self._objects.reader.read_object(blob) or b""
-        if len(content) > limits.COMPARED_FILE_BYTES or b"\0" in content[:8000]:
-            return frozenset([hash(blob)])
-        return frozenset(map(hash, filterfalse(_COMMENT.match, set(map(bytes.strip, content.split(b"\n"))))))
+        return telling_lines(blob, self._objects.reader.read_object(blob) or b"")
 
 
 def _likeness(one: frozenset[int], other: frozenset[int], at_least: float = 0) -> float:

@@ -70,7 +70,8 @@ class Content:
                 self._merged[batch[int(name.partition(".")[0])]] = Merged(entry.id, name not in conflicted)
 
     def _run(self, triples: Iterable[Triple]) -> Iterator[Batch]:
-        new = [triple for triple in dict.fromkeys(triples) if triple not in self._merged]
+        # Versions of one file go together, because git stores them as deltas of each other.
+        new = sorted((t for t in dict.fromkeys(triples) if t not in self._merged), key=lambda triple: triple.ours)
         self._objects.prefetch(blob for triple in new for blob in triple[:3] if blob)
         for style in ("merge", "diff3"):
             # Git's verdict comes from its usual style: diff3 can conflict where that does not.

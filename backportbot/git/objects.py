@@ -1,15 +1,17 @@
 """Reads objects from the repository, and writes new ones to a scratch store until they are kept."""
 
 import hashlib
+import io
 import os
 import re
 import threading
 import zlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from backportbot.errors import GitError
+from backportbot.git.batches import in_batches
 from backportbot.git.process import Git, decode, encode
 from backportbot.model import Entry
 
@@ -36,12 +38,25 @@ class Objects:
         self.scratch = Git(scratch, isolated | {"GIT_DIR": str(scratch), "GIT_OBJECT_DIRECTORY": str(self.store)})
         self.fetch_missing: Callable[[list[str]], None] | None = None  # set in a partial clone
         self.tree = lru_cache(maxsize=8192)(self._read_tree)
+        self.folder = lru_cache(maxsize=32_768)(self._read_folder)
 
     def read(self, object_id: str) -> bytes:
         content = self.reader.read_object(object_id)
         if content is None:
             raise GitError("missing_object", f"The clone lacks object {object_id}. Fetch again, or use a full clone.")
         return content
+
+    def read_many(self, object_ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Those that can be had. Git reads ahead, on other cores, while the caller works."""
+        self.prefetch(object_ids)
+
+        def read_batch(batch: Sequence[str]) -> bytes:
+            return self.scratch.run("cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode())
+
+        for stream in map(io.BytesIO, in_batches(read_batch, object_ids)):
+            for object_id, *kind_and_size in map(bytes.split, stream):
+                if len(kind_and_size) == 2:
+                    yield object_id.decode(), stream.read(int(kind_and_size[1]) + 1)[:-1]
 
     def text(self, entry: Entry | None) -> str:
         return decode(self.read(entry.id)) if entry else ""
@@ -100,6 +115,13 @@ class Objects:
 
     def _local_sizes(self, object_ids: set[str]) -> dict[str, int]:
         return {object_id: int(size) for object_id, _, size in self.describe(object_ids)}
+
+    def _read_folder(self, tree_id: str, path: str) -> dict[str, Entry]:
+        if not path:
+            return self.tree(tree_id)
+        parent, _, name = path.rpartition("/")
+        entry = self.folder(tree_id, parent).get(name)
+        return self.tree(entry.id) if entry and entry.is_directory else {}
 
     def _read_tree(self, tree_id: str) -> dict[str, Entry]:
         return dict(map(_parse_row, _TREE_ROW.findall(self.read(tree_id))))

@@ -45,14 +45,8 @@ class Snapshot:
         return self._rewrite(self.tree, self.edits)
 
     def _stored(self, path: str) -> Entry | None:
-        *folders, name = path.split("/")
-        entries = self.objects.tree(self.tree)
-        for folder in folders:
-            entry = entries.get(folder)
-            if entry is None or not entry.is_directory:
-                return None
-            entries = self.objects.tree(entry.id)
-        return entries.get(name)
+        folder, _, name = path.rpartition("/")
+        return self.objects.folder(self.tree, folder).get(name)
 
     def _walk(self, tree: str, prefix: str) -> Iterator[tuple[str, Entry]]:
         for name, entry in self.objects.tree(tree).items():

@@ -28,8 +28,8 @@ KINDS = {
     ConflictKind.ADDED: "both sides added it, differently",
     ConflictKind.COLLISION: "a file on one side is a directory on the other",
 }
-_MANY_CHANGES, _MANY_FILES = 100, 10
-_SAMPLES = (2, 10, 50)
+_MANY_CHANGES = 100
+_SAMPLES = (1, 5, 25)  # files
 _SIBLINGS = 3  # newer release branches to look at
 
 
@@ -117,14 +117,11 @@ class Assessor:
                     case.result.settle(Status.PRESENT, "content", f"{Evidence(tip, 'content')}.")
 
     def _without_certain_conflicts(self, cases: list[Case], start: Snapshot) -> list[Case]:
-        """A few huge changes hold most of a history's files, and a sample of each usually settles its verdict."""
+        """One conflicting file settles a change's verdict, so its other files need no merge."""
         for sample in _SAMPLES:
-            huge = [
-                c for c in cases if not c.steps and len(self._history.files(c.commits[0])) > max(_MANY_FILES, sample)
-            ]
-            for case, step in zip(
-                huge, self._session.picker.apply_all([(c.commits[0], start) for c in huge], sample), strict=True
-            ):
+            larger = [case for case in cases if not case.steps and len(self._history.files(case.commits[0])) > sample]
+            steps = self._session.picker.apply_all([(case.commits[0], start) for case in larger], sample)
+            for case, step in zip(larger, steps, strict=True):
                 if step.conflicts:
                     case.steps = [step]
                     _note_conflicts(case.result, step.conflicts, is_complete=False)
