@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cached_property
+from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from backportbot.config import shipped
@@ -91,6 +92,10 @@ class Renderer:
                 raise UsageError("bad_template", f"{folder}/{file} is not UTF-8 text. Save it as UTF-8.") from None
         for name in self._overrides:
             self.render(name, **VARIABLES[name])
+
+    def preload(self, *templates: str) -> None:
+        """Compiles templates in the background, while the caller waits for git."""
+        Thread(target=lambda: [self._environment.get_template(name) for name in templates]).start()
 
     def render(self, template: str, /, **values: Any) -> str:
         assert values.keys() == VARIABLES[template].keys(), values.keys() ^ VARIABLES[template].keys()

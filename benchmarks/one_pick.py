@@ -1,5 +1,7 @@
 """One backport on TVM: its time against cherry_picker's (PyPI cherry-picker), and what a depth-1 clone fetches."""
 
+import compileall
+import random
 import shutil
 import statistics
 import subprocess
@@ -12,13 +14,13 @@ from tests.world import ROOT
 
 TVM, RELEASE, TRUNK = "apache/tvm", "v0.20.0", "5d4dc87213"
 BRANCH = "0.20"  # cherry_picker needs a name that is a version
-ROUNDS = 9
+ROUNDS = 21
 
 
 def clean_changes(directory):
-    """The oldest changes after the fork that git alone picks."""
-    first = git(directory, "rev-list", "--reverse", f"origin/{BRANCH}..origin/main").split()[:60]
-    return [row["commits"][0] for row in bot(directory, "check", *first, "--to", BRANCH) if row["status"] == "clean"]
+    """Changes that git alone picks, drawn from all that the trunk has over the branch."""
+    rows = bot(directory, "check", f"{BRANCH}..main", "--to", BRANCH)
+    return random.Random(0).sample([row["commits"][0] for row in rows if row["status"] == "clean"], ROUNDS)
 
 
 def against_cherry_picker(folder):
@@ -27,20 +29,25 @@ def against_cherry_picker(folder):
     git(folder, "init", "--quiet", "--bare", "--initial-branch=main", origin)
     borrow(origin, TVM, {"main": TRUNK, BRANCH: RELEASE})
     git(folder, "clone", "--quiet", "--shared", origin, work)
-    config = folder / "cherry_picker.toml"
+    config = work / ".cherry_picker.toml"  # it reads this from HEAD
     config.write_text(f'team = "apache"\nrepo = "tvm"\ncheck_sha = "{commit_of(TVM, RELEASE)}"\nfix_commit_msg = false')
+    git(work, "add", "--force", config)
+    git(work, "commit", "--quiet", "--message=Configure cherry_picker")
+    compileall.compile_dir(ROOT / "backportbot", quiet=1)  # as an installer does
     ours, theirs = [], []
     options = {"env": ENV, "capture_output": True, "check": True}
-    for source in clean_changes(work)[:ROUNDS]:
+    for source in clean_changes(work):
         command = [*BOT, "-C", work, "pick", source, "--to", BRANCH, "--local"]
         ours.append(seconds(subprocess.run, command, cwd=ROOT, **options))
-        command = [other, "--no-push", "--no-auto-pr", "--config-path", config, source, BRANCH]
+        command = [other, "--no-push", "--no-auto-pr", source, BRANCH]
         theirs.append(seconds(subprocess.run, command, cwd=work, **options))
         assert source in git(work, "log", "-1", "--format=%B")
         git(work, "switch", "--quiet", "main")
         git(work, "config", "--remove-section", "cherry-picker")
+    ratios = sorted(their / our for our, their in zip(ours, theirs, strict=True))
     ours, theirs = statistics.median(ours), statistics.median(theirs)
-    measured = f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s)"
+    spread = f"from {ratios[0]:.1f} to {ratios[-1]:.1f}"
+    measured = f"{theirs / ours:.1f} times faster ({ours:.2f} s against {theirs:.2f} s; {spread})"
     report("pick --local against cherry_picker --no-push", measured, theirs >= 4 * ours)
 
 

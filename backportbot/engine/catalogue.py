@@ -3,12 +3,11 @@
 import posixpath
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
 from itertools import chain, filterfalse, repeat
 
 from backportbot import limits
 from backportbot.engine.patches import file_name
-from backportbot.git.objects import EMPTY_TREE, Objects
+from backportbot.git.objects import Objects
 from backportbot.git.snapshot import Snapshot
 
 _COMPARISONS = 10  # after this many trees, reading every file is cheaper than finding out which to read
@@ -58,36 +57,27 @@ class Catalogue:
         self.by_name: dict[str, list[str]] = {}
         self.by_stem: dict[str, list[str]] = {}
         self.by_blob: dict[str, list[str]] = {}
-        self._objects, self._tree = objects, tree
+        self._objects, self._branch = objects, Snapshot(objects, tree)
         self._unread: dict[str, dict[str, str]] = defaultdict(dict)  # by extension: paths and their blobs
         self._holders: dict[str, _Holders] = defaultdict(_Holders)
         self._compared: dict[str, set[str]] = {}
-        for path, entry in Snapshot(objects, tree).files():
+        for path, entry in self._branch.files():
             if entry.is_file:
                 self.by_name.setdefault(file_name(path), []).append(path)
                 self.by_stem.setdefault(stem_of(path), []).append(path)
                 self.by_blob.setdefault(entry.id, []).append(path)
                 self._unread[extension_of(path)][path] = entry.id
 
-    def holding_half_of(self, lines: frozenset[int], extension: str, source: str) -> list[str]:
+    def holding_half_of(self, lines: frozenset[int], extension: str, source: Snapshot) -> list[str]:
         """Files with that extension and many of the lines, including all that the source tree lacks."""
         unread, holders = self._unread[extension], self._holders[extension]
-        if unread and source not in self._compared and len(self._compared) < _COMPARISONS:
-            self._compared[source] = set(self._only_in(self._tree, source, ""))
-        wanted = unread.keys() & self._compared.get(source, unread.keys())
+        if unread and source.tree not in self._compared and len(self._compared) < _COMPARISONS:
+            self._compared[source.tree] = {
+                path for path, _ in self._branch.files_unlike(source) if not source.get(path)
+            }
+        wanted = unread.keys() & self._compared.get(source.tree, unread.keys())
         for blob, content in self._objects.read_many(list({unread.pop(path) for path in wanted})):
             holders.add(blob, set(map(hash, _distinct_lines(blob, content))))
         shared = holders.count(lines)
         alike = (path for blob, count in shared.items() if 2 * count >= len(lines) for path in self.by_blob[blob])
         return [path for path in alike if extension_of(path) == extension]
-
-    def _only_in(self, one: str, other: str, prefix: str) -> Iterator[str]:
-        theirs = self._objects.tree(other)
-        for name, entry in filterfalse(theirs.items().__contains__, self._objects.tree(one).items()):
-            twin = theirs.get(name)
-            if entry.is_directory:
-                yield from self._only_in(
-                    entry.id, twin.id if twin and twin.is_directory else EMPTY_TREE, f"{prefix}{name}/"
-                )
-            elif twin is None or twin.is_directory:
-                yield prefix + name

@@ -51,7 +51,7 @@ class Presence:
     """What one branch has of the changes that landed from `oldest` on."""
 
     def __init__(self, picker: Picker, patches: Patches, settings: Conflicts, tip: Commit, oldest: Commit) -> None:
-        self.tip = tip
+        self.tip, self._oldest = tip, oldest
         self._picker, self._patches = picker, patches
         self._history: History = picker.repository.history
         self._secondary = settings.optional + settings.changelogs
@@ -71,9 +71,15 @@ class Presence:
 
     def find(self, changes: Sequence[Change]) -> list[Finding]:
         commits = [commit for change in changes for commit in change.history]
-        outside = set(self._history.ids(*(commit.id for commit in commits), f"^{self.tip.id}")) if commits else set()
+        outside = self._outside({commit.id for commit in commits})
         self._index([commit for commit in commits if commit.id in outside])
         return [self._find(change, lambda commit: commit.id not in outside) for change in changes]
+
+    def _outside(self, ids: set[str]) -> set[str]:
+        """Includes those of the commits that are no ancestors of the branch."""
+        if ids <= {self._oldest.id}:  # the branch's log reaches back to this one, which spares a second walk
+            return ids - self._by_id.keys()
+        return set(self._history.ids(*ids, f"^{self.tip.id}"))
 
     def _find(self, change: Change, is_ancestor: Callable[[Commit], bool]) -> Finding:
         reverts: list[Commit] = []

@@ -47,7 +47,7 @@ class Renames:
                 return found
         self._measure([entry])
         extension = extension_of(path)
-        likely = catalogue.holding_half_of(self._lines(entry.id), extension, source.tree)
+        likely = catalogue.holding_half_of(self._lines(entry.id), extension, source)
         kin = [
             *likely,
             *catalogue.by_stem.get(stem_of(path), ()),

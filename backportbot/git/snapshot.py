@@ -1,6 +1,7 @@
 """A tree with edits laid over it, read only as far as it is asked about."""
 
 from collections.abc import Iterator, Mapping
+from itertools import filterfalse
 
 from backportbot.git.objects import EMPTY_TREE, Objects
 from backportbot.model import Entry
@@ -38,8 +39,14 @@ class Snapshot:
 
     def differences(self, other: "Snapshot") -> dict[str, Entry | None]:
         """The edits that turn this snapshot into another."""
-        mine, theirs = dict(self.files()), dict(other.files())
-        return {path: theirs.get(path) for path in mine.keys() | theirs.keys() if mine.get(path) != theirs.get(path)}
+        gone = {path: None for path, _ in self.files_unlike(other)}
+        return gone | dict(other.files_unlike(self))
+
+    def files_unlike(self, other: "Snapshot") -> Iterator[tuple[str, Entry]]:
+        """The files that another snapshot lacks or has otherwise. Trees that both share are not read."""
+        edited = {**self.edits, **other.edits}
+        yield from (found for found in self._walk(self.tree, "", other.tree) if found[0] not in edited)
+        yield from ((path, entry) for path in edited if (entry := self.get(path)) and entry != other.get(path))
 
     def write(self) -> str:
         return self._rewrite(self.tree, self.edits)
@@ -48,10 +55,14 @@ class Snapshot:
         folder, _, name = path.rpartition("/")
         return self.objects.folder(self.tree, folder).get(name)
 
-    def _walk(self, tree: str, prefix: str) -> Iterator[tuple[str, Entry]]:
-        for name, entry in self.objects.tree(tree).items():
+    def _walk(self, tree: str, prefix: str, unlike: str = EMPTY_TREE) -> Iterator[tuple[str, Entry]]:
+        others = self.objects.tree(unlike)
+        for name, entry in filterfalse(others.items().__contains__, self.objects.tree(tree).items()):
             if entry.is_directory:
-                yield from self._walk(entry.id, f"{prefix}{name}/")
+                twin = others.get(name)
+                yield from self._walk(
+                    entry.id, f"{prefix}{name}/", twin.id if twin and twin.is_directory else EMPTY_TREE
+                )
             else:
                 yield prefix + name, entry
 

@@ -32,6 +32,7 @@ class Order(Struct, frozen=True):
 def backport(session: Session, wanted: Mapping[str, Sequence[Change]], order: Order) -> list[Result]:
     if not session.options.local:
         session.need_github()
+    session.renderer.preload("title", "body", "checklist")
     assessor = Assessor(session, [change for changes in wanted.values() for change in changes], list(wanted))
     jobs = [Backports(session, assessor, target, order) for target in wanted]
     if order.issue and jobs and not session.options.local:

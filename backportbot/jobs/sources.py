@@ -123,12 +123,15 @@ def is_public(session: Session, commit_id: str) -> bool:
     history, remote = session.repository.history, session.source_remote
     if remote is None:
         return True
-    since = history.commit(commit_id).committed
+
+    def is_reached(tips: list[str]) -> bool:
+        return not history.ids(commit_id, *(f"^{tip}" for tip in tips), options=["--max-count=1"])
+
     for branches in ([session.trunk], list(remote.branches)):
-        tips = list(remote.tips(branches).values())
-        if history.ids(commit_id, *(f"^{tip}" for tip in tips), options=["--max-count=1"]):
-            remote.deepen(tips, since)
-        if not history.ids(commit_id, *(f"^{tip}" for tip in tips), options=["--max-count=1"]):
+        if is_reached(tips := list(remote.tips(branches).values())):
+            return True
+        remote.deepen(tips, history.commit(commit_id).committed)
+        if is_reached(tips):
             return True
     if session.options.local:
         return False

@@ -4,6 +4,7 @@ import builtins
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 from backportbot.engine.pick import Step
 from backportbot.engine.resolution import syntax
@@ -16,6 +17,8 @@ _WORD = re.compile(r"[A-Za-z_]\w*", re.ASCII)
 # Without a parser, only words shaped like identifiers can be told from prose.
 _NAME_LIKE = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z][A-Z]")
 _ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
+_FIRST_BATCH = 50  # files; common names turn up early
+_FEW_NAMES = 10  # searching for each of these costs less than splitting a file into words
 _PROSE = (".md", ".rst", ".txt")
 
 
@@ -58,13 +61,12 @@ def missing_names(repository: Repository, step: Step, files: Sequence[Versions])
 
     objects, branch = repository.objects, step.before
     for extensions, users in doubtful.items():
-        if objects.fetch_missing:  # searching a partial clone would fetch all of it
-            had = users.keys() & in_any_base
-        else:
-            absent = _unused(set(users), objects, branch.files(), extensions)
-            trunk_only = (file for file in repository.before(step.commit).files() if branch.get(file[0]) != file[1])
-            had = absent - _unused(absent - in_any_base, objects, trunk_only, extensions)
-        for name in had:
+        lacking = users.keys() & in_any_base
+        if not objects.fetch_missing:  # searching a partial clone would fetch all of it
+            trunk_only = repository.before(step.commit).files_unlike(branch)
+            had = users.keys() - _unused(users.keys() - in_any_base, objects, trunk_only, extensions)
+            lacking = _unused(had, objects, branch.files(), extensions)
+        for name in lacking:
             for path in users[name]:
                 missing.setdefault(path, set()).add(name)
     return {path: sorted(names) for path, names in missing.items()}
@@ -81,9 +83,11 @@ def _unused(
 ) -> set[str]:
     """Those of the names that occur in none of the files."""
     left = {name.encode() for name in names}
-    for path, entry in files if left else ():
-        if entry.is_file and path.endswith(extensions):
-            left.difference_update((objects.reader.read_object(entry.id) or b"").translate(_ONLY_WORDS).split())
-            if not left:
-                break
+    blobs = (entry.id for path, entry in files if entry.is_file and path.endswith(extensions))
+    size = _FIRST_BATCH
+    while left and (batch := list(islice(blobs, size))):
+        size *= 4
+        for _, content in objects.read_many(batch):
+            if len(left) > _FEW_NAMES or any(map(content.__contains__, left)):
+                left.difference_update(content.translate(_ONLY_WORDS).split())
     return {name.decode() for name in left}
