@@ -32,12 +32,13 @@ def swept(name, branch):
 
 if __name__ == "__main__":
     for name, (_, branches) in PROJECTS.items():
-        count = Counter()
-        for branch in branches:
+        counts = {branch: Counter() for branch in branches}
+        for branch, count in counts.items():
             for row, was_picked in swept(name, branch):
                 is_listed = row["status"] != "skipped"
                 count.update(changes=1, picked=was_picked, listed=is_listed, both=was_picked and is_listed)
-        changes, picked, listed, both = (count[key] for key in ("changes", "picked", "listed", "both"))
-        report(f"{name}, picks listed", f"{both} of {picked} ({both / picked:.0%})")
-        report(f"{name}, length of the list", f"{listed} of {changes} changes ({listed / changes:.0%})")
+        for branch, count in (*counts.items(), ("all", sum(counts.values(), Counter()))):
+            changes, picked, listed, both = (count[key] for key in ("changes", "picked", "listed", "both"))
+            found = f"{both} of {picked} picks ({both / picked:.0%})"
+            report(f"{name} {branch}", f"{found} in a list of {listed} of {changes} changes ({listed / changes:.0%})")
     finish()

@@ -143,3 +143,12 @@ def test_a_failure_in_mid_series_pushes_no_part_of_it(world):
     assert world.pick(pull, env=env).statuses == ["failed"]
     assert not world.backports()
     assert len(world.picked(world.pick(pull, env=env).row["branch"])) == 3
+
+
+@pytest.mark.parametrize(
+    ("subject", "number"), [("merge #77 into acme/widgets:main", 77), ("Merge branch 'pr-77'", None)]
+)
+def test_a_merge_with_no_title_takes_that_of_its_first_commit(world, subject, number):
+    merge = world.commit("main", subject, A, merging=world.repo.tip(world.propose("Fix the loader", A).head))
+    row = world.run("check", merge, "--to", "rel", env={"GITHUB_TOKEN": ""}).row
+    assert (row["title"], row["pull"]) == ("Fix the loader", number)

@@ -86,3 +86,16 @@ def test_a_sweep_out_of_quota_stops_and_says_what_is_left(active):
     assert "3 backports to rel are left for the next run to open or complete." in ran.json["warnings"]
     assert active.run("sweep", "--apply", "--to", "rel").code == 0
     assert active.checklist().count("testing") == 3
+
+
+def test_a_fix_is_known_by_its_title_or_by_the_fault_that_its_message_describes(world):
+    messages = {
+        "The docs build should use a pinned theme": True,
+        "Pin the docs theme\n\nThe build fails with the latest one.": True,
+        "Add a docs theme\n\nNo issues were found with it.": False,
+        "Tidy the docs\n\n* tidy\n* fix lint": False,
+    }
+    for n, message in enumerate(messages):
+        world.commit("main", message, {f"docs/{n}.md": "x\n"})
+    rows = world.run("sweep", "--to", "rel", "--all").rows
+    assert [row["chosen_code"] == "fix" for row in rows] == list(messages.values())

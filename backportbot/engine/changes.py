@@ -23,6 +23,7 @@ def of_commits(picker: Picker, groups: Sequence[Sequence[Commit]]) -> list[Chang
     bases = [picker.repository.before(merge) for merge in merges.values()]
     replays = picker.replay_all(list(zip(brought, bases, strict=True)))
     for (n, merge), commits, steps in zip(merges.items(), brought, replays, strict=True):
+        changes[n] = replace(changes[n], title=messages.title_of_merge(merge, commits))
         # A merge can hold edits of its own, such as resolved conflicts. Then only its whole diff loses nothing.
         if steps and not steps[-1].conflicts:
             replayed = {

@@ -13,7 +13,7 @@ _FEATURE = re.compile(
 )
 _FAULT = re.compile(
     r"\b(?:fix(?:es|ed)?\b|bug\b|crash|leak|regression|overflow|race condition|deadlock|segfault|panic|corrupt|cve-"
-    r"|use.after.free|out.of.bounds?|wrong|incorrect|broke)",
+    r"|use.after.free|out.of.bounds?|wrong|incorrect|broke|fail|unexpected|issues?\b|problem|cause[sd]?\b|reported)",
     re.I,
 )
 

@@ -1,6 +1,7 @@
 """What commit messages say about other commits, and the message of a pick."""
 
 import re
+from collections.abc import Sequence
 
 from backportbot.model import Commit, Person
 from backportbot.rules.references import NUMBER, numbers
@@ -12,6 +13,7 @@ _PICKED = re.compile(
 )
 _TRAILER = re.compile(r"[\w-]+: \S|\(cherry picked from commit |\s+\S")
 _MERGED_PULL = re.compile(rf"Merge pull request (?:'.*' \()?#({NUMBER})")
+_BARE_MERGE = re.compile(rf"merge (?:#({NUMBER})|branch )", re.I)  # made by a person or a bot, with no title
 _OWN_NUMBER = re.compile(rf"\(#({NUMBER})\)\.?$")
 _SYNC = re.compile(r"Merge (?:remote-tracking branch|remote branch|branch '[^']+' of )")
 _BLAMING = re.compile(
@@ -29,7 +31,8 @@ def picked_from(message: str) -> list[str]:
 def pull_number(commit: Commit) -> int | None:
     """The pull request that GitHub named when it made this commit."""
     found = _MERGED_PULL.match(commit.subject) or _OWN_NUMBER.search(commit.subject[-20:])
-    return int(found[1]) if found else None
+    found = found or (_BARE_MERGE.match(commit.subject) if commit.is_merge else None)
+    return int(found[1]) if found and found[1] else None
 
 
 def title(commit: Commit) -> str:
@@ -37,6 +40,11 @@ def title(commit: Commit) -> str:
     if _MERGED_PULL.match(commit.subject) and len(lines) > 1:
         return lines[1]
     return _OWN_NUMBER.sub("", commit.subject).rstrip()
+
+
+def title_of_merge(merge: Commit, brought: Sequence[Commit]) -> str:
+    """A merge that names only a number or a branch takes the subject of the first commit that it brought in."""
+    return title(brought[0] if brought and _BARE_MERGE.match(merge.subject) else merge)
 
 
 def gist(subject: str) -> str:
