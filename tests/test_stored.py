@@ -1,0 +1,52 @@
+"""What a release stored opens whole. The samples in stored/ are never edited: a new format gets a new one."""
+
+import json
+import tomllib
+from pathlib import Path
+from string import Template
+
+import msgspec
+import pytest
+
+from backportbot import config
+from backportbot.rules import markers
+
+STORED = Path(__file__).parent / "stored"
+KINDS = {kind.__struct_config__.tag: kind for kind in markers.Marker.__subclasses__()}
+
+
+def holds(loaded, stored):
+    """Later releases may add fields."""
+    if isinstance(stored, dict):
+        return all(holds(loaded[key], value) for key, value in stored.items())
+    return loaded == stored
+
+
+def as_json(value):
+    return json.loads(msgspec.json.encode(value))
+
+
+@pytest.mark.parametrize("line", (STORED / "markers-v1.txt").read_text().splitlines())
+def test_a_v1_marker_keeps_every_field(line):
+    stored = json.loads(line.removeprefix("<!-- backportbot:v1 ").removesuffix(" -->"))
+    assert holds(as_json(markers.read(f"Text\r\n\r\n{line}\r\n", KINDS[stored["kind"]])), stored)
+
+
+def test_a_v1_config_keeps_every_setting():
+    text = (STORED / "config-v1.toml").read_text()
+    assert holds(as_json(config.load(text.encode())), tomllib.loads(text))
+
+
+def test_a_v1_paused_conflict_is_finished(world):
+    base, pull = world.clash(), world.fix()
+    world.repo.open_issue("Effort")
+    world.git("fetch")
+    state = world.clone / ".git/backportbot/resolve.json"
+    state.parent.mkdir()
+    sample = Template((STORED / "resolve-v1.json").read_text())
+    state.write_text(sample.substitute(directory=world.clone.as_posix(), base=base, commit=pull.merge_commit))
+    Path(world.run("continue").json["work_tree"], "a.txt").write_text("settled\n")
+    row = world.run("continue").row
+    assert (row["status"], row["conflicts"], row["warnings"]) == ("resolved", ["b.txt", "a.txt"], ["An earlier doubt."])
+    assert [adaptation["path"] for adaptation in row["adaptations"]] == ["b.txt", "a.txt"]
+    assert "Backport #1 as a part of effort #2" in world.backports()[0].body
