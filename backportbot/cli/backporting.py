@@ -77,12 +77,13 @@ def check(
     Example: backportbot check v1.8.0..master --to v1.x --to v1.9.x
     """
     with opened(context, as_json, upstream=upstream, offline=offline, read_only=True) as session:
-        from backportbot.jobs import asks, assess, sources
+        from backportbot.jobs import asks, sources
+        from backportbot.jobs import check as job
 
         changes = sources.resolve(session, source)
         wanted = asks.wanted(session, changes, to or []) if to or all(change.pull for change in changes) else {}
         wanted = wanted or dict.fromkeys(asks.named_or_active(session, to or []), changes)
-        results = assess.check(session, wanted, explain=explain)
+        results = job.check(session, wanted, explain=explain)
         output.results(results, session.warnings, as_json=as_json)
     raise typer.Exit(exit_code(results))
 

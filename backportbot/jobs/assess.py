@@ -1,10 +1,7 @@
 """Judges changes against a branch from git alone: present, skipped, clean or conflicting, and why."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import cache, cached_property
-
-from msgspec import Struct
 
 from backportbot import limits
 from backportbot.engine.pick import Step
@@ -13,52 +10,16 @@ from backportbot.engine.presence import Evidence, Finding, Presence
 from backportbot.engine.resolution.resolver import Resolution, name_warnings
 from backportbot.engine.reverts import Reverts
 from backportbot.engine.series import Aids, Series, pick_series
-from backportbot.errors import BackportbotError, UsageError
 from backportbot.git.snapshot import Snapshot
+from backportbot.jobs.case import Case, failing
 from backportbot.jobs.session import Session
-from backportbot.model import Adaptation, Change, Commit, Conflict, ConflictKind, Prerequisite, Result, Status
+from backportbot.model import Adaptation, Change, Commit, Prerequisite, Result, Status
 from backportbot.rules import categories, messages, versions
 from backportbot.rules.checklist import reference
 
-KINDS = {
-    ConflictKind.CONTENT: "both sides changed the same lines",
-    ConflictKind.BINARY: "both sides changed a file that cannot be merged",
-    ConflictKind.MISSING: "the branch does not have this file",
-    ConflictKind.DELETED: "the fix deletes it, and it differs on the branch",
-    ConflictKind.ADDED: "both sides added it, differently",
-    ConflictKind.COLLISION: "a file on one side is a directory on the other",
-}
 _MANY_CHANGES = 100
 _SAMPLES = (1, 5, 25)  # files
 _SIBLINGS = 3  # newer release branches to look at
-
-
-class Case(Struct, eq=False):
-    """One change on one target, on its way to a result."""
-
-    change: Change
-    result: Result
-    commits: list[Commit]  # those that the branch lacks
-    finding: Finding = Finding()
-    steps: list[Step] = []  # as git alone makes them
-
-    @property
-    def is_open(self) -> bool:
-        """Whether there is still something to pick."""
-        return self.result.status not in (Status.PRESENT, Status.SKIPPED, Status.FAILED)
-
-
-@contextmanager
-def failing(cases: Sequence[Case]) -> Iterator[None]:
-    """A fault fails these cases, and no others."""
-    try:
-        yield
-    except UsageError:
-        raise
-    except BackportbotError as error:
-        for case in cases:
-            if case.result.status is not Status.FAILED:
-                case.result.settle(Status.FAILED, error.code, str(error))
 
 
 class Assessor:
@@ -112,7 +73,7 @@ class Assessor:
             ):
                 case.steps = steps
                 if steps[-1].conflicts:
-                    _note_conflicts(case.result, steps[-1].conflicts)
+                    case.note_conflicts(steps[-1].conflicts)
                 elif all(start.get(path) == entry for path, entry in steps[-1].after.edits.items()):
                     case.result.settle(Status.PRESENT, "content", f"{Evidence(tip, 'content')}.")
 
@@ -124,7 +85,7 @@ class Assessor:
             for case, step in zip(larger, steps, strict=True):
                 if step.conflicts:
                     case.steps = [step]
-                    _note_conflicts(case.result, step.conflicts, is_complete=False)
+                    case.note_conflicts(step.conflicts, is_complete=False)
         return [case for case in cases if not case.steps]
 
     def pick(
@@ -146,7 +107,7 @@ class Assessor:
             Adaptation(new, "renamed", f"On the trunk this file is {old}.") for old, new in sorted(moves)
         ]
         result.adaptations += series.adaptations
-        _note_conflicts(result, series.stuck.step.conflicts if series.stuck else series.met)
+        case.note_conflicts(series.stuck.step.conflicts if series.stuck else series.met)
         if not series.stuck:
             rules = ", ".join(dict.fromkeys(adaptation.rule for adaptation in series.adaptations))
             reason = series.doubts[0] if series.doubts else f"Resolved by these rules: {rules}." if series.met else None
@@ -283,30 +244,3 @@ class Assessor:
                     and len(messages.picked_from(evidence.commit.message)) <= 1
                 ):
                     yield branch, evidence.commit
-
-
-def check(session: Session, wanted: dict[str, list[Change]], *, explain: bool) -> list[Result]:
-    """Each change tried alone on the tip of each of its targets."""
-    assessor = Assessor(session, [change for changes in wanted.values() for change in changes], list(wanted))
-    results = []
-    for target, changes in wanted.items():
-        cases = assessor.cases(target, changes)
-        assessor.try_alone(cases)
-        for case in cases if explain else ():
-            with failing([case]):
-                if case.is_open:
-                    start = case.steps[0].before
-                    if assessor.pick(case, start).met:
-                        assessor.prerequisites(case, start)
-        results += [case.result for case in cases]
-    return results
-
-
-def _note_conflicts(result: Result, conflicts: Sequence[Conflict], *, is_complete: bool = True) -> None:
-    result.conflicts_complete = is_complete
-    result.conflict_kinds = {conflict.path: conflict.kind for conflict in conflicts}
-    result.conflicts = list(result.conflict_kinds)
-    shown = [f"{path}: {KINDS[kind]}." for path, kind in list(result.conflict_kinds.items())[:3]]
-    more = [f"And {len(result.conflicts) - 3} more files."] if len(result.conflicts) > 3 else []
-    more += [] if is_complete else ["Not every file was tried; check it alone for the full list."]
-    result.settle(Status.CONFLICT, "conflict", " ".join(shown + more))

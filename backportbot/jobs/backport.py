@@ -8,7 +8,8 @@ from msgspec import Struct
 from backportbot.errors import GitError
 from backportbot.jobs import comments, describe, ledger, plan, publish, source_status, tracking_issue
 from backportbot.jobs.asks import NEVER
-from backportbot.jobs.assess import Assessor, Case, failing
+from backportbot.jobs.assess import Assessor
+from backportbot.jobs.case import Case, failing
 from backportbot.jobs.checklist import Checklist
 from backportbot.jobs.ledger import Ledger
 from backportbot.jobs.plan import Plan

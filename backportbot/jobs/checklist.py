@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from backportbot import limits
 from backportbot.jobs import comments, source_status
-from backportbot.jobs.assess import Case
+from backportbot.jobs.case import Case
 from backportbot.jobs.ledger import Ledger
 from backportbot.jobs.session import Session
 from backportbot.model import Account, Comment, Issue, Pull, Status

@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 
 from backportbot import limits
 from backportbot.engine.patches import pair_of
-from backportbot.jobs.assess import Case
+from backportbot.jobs.case import Case
 from backportbot.jobs.plan import Plan
 from backportbot.jobs.session import Session
 from backportbot.model import FileChange, Result, Status

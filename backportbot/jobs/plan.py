@@ -9,7 +9,8 @@ from msgspec import Struct
 from backportbot.engine.pick import Step
 from backportbot.errors import BackportbotError, UsageError
 from backportbot.jobs import tools
-from backportbot.jobs.assess import Assessor, Case
+from backportbot.jobs.assess import Assessor
+from backportbot.jobs.case import Case
 from backportbot.jobs.session import Session
 from backportbot.model import Change, Commit, Pull, Status
 from backportbot.rules import messages, references, targets

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from backportbot.jobs import source_status
-from backportbot.jobs.assess import Assessor, failing
+from backportbot.jobs.assess import Assessor
+from backportbot.jobs.case import failing
 from backportbot.jobs.session import Session
 from backportbot.model import Change, Pull, Status
 from backportbot.rules import targets

@@ -6,7 +6,7 @@ from msgspec.structs import astuple, replace
 
 from backportbot.errors import GitHubError
 from backportbot.jobs import describe
-from backportbot.jobs.assess import Case
+from backportbot.jobs.case import Case
 from backportbot.jobs.plan import Plan
 from backportbot.jobs.session import Session
 from backportbot.model import Pull, Status

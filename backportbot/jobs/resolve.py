@@ -12,8 +12,9 @@ from backportbot.errors import BackportbotError, Unfinished, UsageError
 from backportbot.git.repository import Repository
 from backportbot.git.worktree import WorkTree
 from backportbot.jobs import asks, ledger, plan, sources
-from backportbot.jobs.assess import Assessor, Case, failing
+from backportbot.jobs.assess import Assessor
 from backportbot.jobs.backport import Backports, Order, report
+from backportbot.jobs.case import Case, failing
 from backportbot.jobs.plan import Plan
 from backportbot.jobs.session import Session
 from backportbot.model import Adaptation, Result, Status

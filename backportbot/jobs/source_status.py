@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from backportbot import limits
 from backportbot.jobs import comments, describe
-from backportbot.jobs.assess import KINDS, Case
+from backportbot.jobs.case import KINDS, Case
 from backportbot.jobs.session import Session
 from backportbot.model import Comment, Pull, Status
 from backportbot.rules import markdown, markers, targets

@@ -8,8 +8,9 @@ from backportbot.engine import changes as trunk
 from backportbot.engine.followups import Lineage, Link
 from backportbot.errors import UsageError
 from backportbot.jobs import asks, landed
-from backportbot.jobs.assess import Assessor, Case
+from backportbot.jobs.assess import Assessor
 from backportbot.jobs.backport import Backports, Order
+from backportbot.jobs.case import Case
 from backportbot.jobs.checklist import Checklist
 from backportbot.jobs.session import Session
 from backportbot.model import Change, Commit, ConflictKind, Status
@@ -87,7 +88,7 @@ class _Chooser:
         self._branch = found.job.target
         self._enabled, self._is_narrowed = enabled, is_narrowed
         self._cases = {commit.id: case for case in found.cases for commit in case.change.history}
-        self._links = {id(case): lineage.links(case.change) for case in found.cases if case.is_open}
+        self._links = {case: lineage.links(case.change) for case in found.cases if case.is_open}
 
     def choose(self) -> None:
         cases = self._survey.cases
@@ -128,7 +129,7 @@ class _Chooser:
         checklist = self._survey.checklist
         word = checklist.last_word(change.keys[0]) if checklist else None
         requests = [r for r in targets.requests(config, change.pull) if r.branch == self._branch] if change.pull else []
-        followed = next((link for link in self._links[id(case)] if link.earlier.id in self._had), None)
+        followed = next((link for link in self._links[case] if link.earlier.id in self._had), None)
         in_category = sorted(self._enabled.intersection(result.categories))
         if categories.has_label(change.labels, config.targets.skip_labels):
             result.settle(Status.SKIPPED, "skip_label", "It has a skip label.")
@@ -161,7 +162,7 @@ class _Chooser:
         return categories.is_fix(self._session.config.sweep, titles, change.labels, described)
 
     def _never_had(self, case: Case) -> str | None:
-        links = self._links[id(case)]
+        links = self._links[case]
         origins = [self._cases.get(link.earlier.id) for link in links]
         if links and not any(origin and origin.is_open and origin.result.chosen for origin in origins):
             return f"It mends {self._name(links[0])}, which the branch never had."

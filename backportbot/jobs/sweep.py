@@ -5,17 +5,14 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from backportbot.jobs import asks, comments
-from backportbot.jobs.assess import Case, failing
+from backportbot.jobs import asks
 from backportbot.jobs.backport import Order, report
-from backportbot.jobs.checklist import Checklist
+from backportbot.jobs.case import Case, failing
+from backportbot.jobs.proposals import propose
 from backportbot.jobs.session import Session
 from backportbot.jobs.survey import Survey, survey
 from backportbot.model import Result, Status
-from backportbot.rules import markdown, markers, references, targets
-from backportbot.rules.markers import ProposalsMarker
-
-_PROPOSED = 100  # rows that fit in one comment
+from backportbot.rules import targets
 
 
 class Sweep(Struct, frozen=True):
@@ -39,15 +36,13 @@ def sweep(session: Session, asked_for: Sweep) -> list[Result]:
         listed = found.lacking
         if asked_for.apply:
             _apply(session, found, listed, underway, asked)
-        shown = {id(case) for case in listed}
-        results += [
-            c.result for c in found.cases if asked_for.everything or id(c) in shown or c.result.status is Status.FAILED
-        ]
+        shown = set(found.cases if asked_for.everything else listed)
+        results += [case.result for case in found.cases if case in shown or case.result.status is Status.FAILED]
     return results
 
 
-def note_backports(session: Session, found: Survey) -> set[int]:
-    """Lets GitHub settle the cases whose backport was merged or dropped. Returns the bot's open ones, by id()."""
+def note_backports(session: Session, found: Survey) -> set[Case]:
+    """Lets GitHub settle the cases whose backport was merged or dropped. Returns the bot's open ones."""
     underway = set()
     for case in found.lacking if session.github and not session.options.local else ():
         # One that was asked for may have been asked for again; only applying looks up when.
@@ -60,17 +55,17 @@ def note_backports(session: Session, found: Survey) -> set[int]:
             case.result.warnings.append(f"Its backport #{pull.number} was closed.")
         elif pull := found.job.consult(case):
             case.result.backport_pull, case.result.branch = pull.number, pull.head
-            underway.add(id(case))
+            underway.add(case)
     return underway
 
 
 def _apply(
-    session: Session, found: Survey, listed: list[Case], underway: set[int], asked: dict[tuple[str, str], datetime]
+    session: Session, found: Survey, listed: list[Case], underway: set[Case], asked: dict[tuple[str, str], datetime]
 ) -> None:
     job = found.job
     allowed = [case for case in listed if case.is_open and case.result.chosen_code in session.config.sweep.open]
-    job.run([case for case in listed if id(case) in underway and _is_incomplete(session, found, case)])
-    queue = [case for case in allowed if id(case) not in underway]
+    job.run([case for case in listed if case in underway and _is_incomplete(session, found, case)])
+    queue = [case for case in allowed if case not in underway]
     for group in [queue] if job.order.together else [[case] for case in queue]:
         is_out_of_quota = any(case.result.reason_code == "rate_limited" for case in job.cases)
         if is_out_of_quota or session.pulls_left <= 0:
@@ -89,12 +84,8 @@ def _apply(
     if left := sum(case.result.reason_code in ("deferred", "rate_limited") for case in listed):
         session.warn(f"{left} backports to {job.target} are left for the next run to open or complete.")
     if session.writes and not any(case.result.reason_code == "rate_limited" for case in job.cases):
-        job.track([case for case in listed if id(case) in underway and case not in job.cases])
-        _propose(
-            session,
-            found,
-            [case for case in listed if case.is_open and case not in allowed and id(case) not in underway],
-        )
+        job.track([case for case in listed if case in underway and case not in job.cases])
+        propose(session, job, [c for c in listed if c.is_open and c not in allowed and c not in underway])
 
 
 def _is_incomplete(session: Session, found: Survey, case: Case) -> bool:
@@ -123,34 +114,3 @@ def _may_open(session: Session, found: Survey, case: Case, asked: dict[tuple[str
             Status.SKIPPED, "not_authorised", "No one with write access asked for it, within the active branches."
         )
     return bool(times)
-
-
-def _propose(session: Session, found: Survey, cases: list[Case]) -> None:
-    branch = found.job.target
-    issue = found.job.tracking_issue(create=bool(cases))
-    if not issue:
-        return
-    checklist = Checklist(session, issue, found.job.ledger)
-    if cases and not checklist.exists:
-        checklist.update()  # so that it always stands above the proposals
-    shown = cases[:_PROPOSED]
-    rows = [
-        {
-            "ref": case.result.source,
-            "title": markdown.escape(references.qualify(case.result.title[:120], session.upstream)),
-            "status": case.result.status.value,
-            "reason": markdown.escape((case.result.chosen or "")[:120]),
-        }
-        for case in shown
-    ]
-    text = session.renderer.render(
-        "proposals", branch=markdown.code(branch), proposals=rows, more=len(cases) - len(shown)
-    )
-    signed = markers.sign(text, ProposalsMarker(branch, tuple(case.change.keys[0] for case in shown)))
-
-    def is_proposals(body: str) -> bool:
-        marker = markers.read(body, ProposalsMarker)
-        return bool(marker and marker.branch == branch)
-
-    known = checklist.comments
-    comments.settle(session, issue.number, known, is_proposals, lambda mine: [signed] if cases or mine else [])

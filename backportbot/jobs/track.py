@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from backportbot.errors import GitError, UsageError
 from backportbot.jobs import asks, landed, ledger, source_status, sources, tracking_issue
-from backportbot.jobs.assess import Assessor, Case
+from backportbot.jobs.assess import Assessor
 from backportbot.jobs.backport import Backports, Order, report
+from backportbot.jobs.case import Case
 from backportbot.jobs.checklist import Checklist
 from backportbot.jobs.ledger import Ledger
 from backportbot.jobs.session import Session
