@@ -88,6 +88,30 @@ def test_a_sweep_out_of_quota_stops_and_says_what_is_left(active):
     assert active.checklist().count("testing") == 3
 
 
+def test_a_branch_that_is_gone_does_not_stop_the_others(active):
+    active.configure(ACTIVE + "[branches.gone]")
+    active.fix(labels=["backport rel"])
+    ran = active.run("sweep", "--apply")
+    assert [(row["target"], row["reason_code"]) for row in ran.rows] == [("gone", "unknown_branch"), ("rel", None)]
+    assert (ran.code, len(active.backports())) == (3, 1)
+    assert active.run("sweep", "--to", "gone").row["commits"] == []
+
+
+def test_refused_proposals_do_not_hide_what_was_opened(active):
+    active.fix("a", labels=["backport rel"])
+    active.run("sweep", "--apply")
+    active.fix("b", title="Fix the build of b")
+    active.server.faults = [Fault("refuse", "POST .*/comments$")]
+    ran = active.run("sweep", "--apply")
+    assert ran.code == 3
+    assert [(row["source"], row["target"], row["status"], row["backport_pull"]) for row in ran.rows] == [
+        ("sweep", "rel", "failed", None),
+        ("#1", "rel", "clean", active.backports()[0].number),
+        ("#4", "rel", "clean", None),
+        ("#4", "old", "clean", None),
+    ]
+
+
 def test_a_fix_is_known_by_its_title_or_by_the_fault_that_its_message_describes(world):
     messages = {
         "The docs build should use a pinned theme": True,

@@ -1,10 +1,12 @@
 """Lists what release branches lack, opens what may be opened, and proposes the rest."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import datetime
 
 from msgspec import Struct
 
+from backportbot.errors import BackportbotError, UsageError
 from backportbot.jobs import asks
 from backportbot.jobs.backport import Order, report
 from backportbot.jobs.case import Case, failing
@@ -30,12 +32,19 @@ def sweep(session: Session, asked_for: Sweep) -> list[Result]:
         session.need_github()
     asked: dict[tuple[str, str], datetime] = {}
     order = Order(together=asked_for.together, asked=asked, unattended=asked_for.unattended)
-    results = []
-    for found in survey(session, asked_for.branches, order, asked_for.since, asked_for.categories):
-        underway = note_backports(session, found)
-        listed = found.lacking
-        if asked_for.apply:
-            _apply(session, found, listed, underway, asked)
+    results: list[Result] = []
+    reachable = []
+    for branch in asked_for.branches:
+        with _failing_branch(branch, results):
+            session.tip(branch)
+            reachable.append(branch)
+    for found in survey(session, reachable, order, asked_for.since, asked_for.categories):
+        listed: list[Case] = []
+        with _failing_branch(found.job.target, results):
+            underway = note_backports(session, found)
+            listed = found.lacking
+            if asked_for.apply:
+                _apply(session, found, listed, underway, asked)
         shown = set(found.cases if asked_for.everything else listed)
         results += [case.result for case in found.cases if case in shown or case.result.status is Status.FAILED]
     return results
@@ -57,6 +66,19 @@ def note_backports(session: Session, found: Survey) -> set[Case]:
             case.result.backport_pull, case.result.branch = pull.number, pull.head
             underway.add(case)
     return underway
+
+
+@contextmanager
+def _failing_branch(branch: str, results: list[Result]) -> Iterator[None]:
+    """A fault that belongs to no one change becomes a row of its own, and the other branches go on."""
+    row = Result(commits=[], pull=None, title="", categories=[], target=branch, source="sweep")
+    try:
+        yield
+    except UsageError:
+        raise
+    except BackportbotError as error:
+        row.settle(Status.FAILED, error.code, str(error))
+        results.append(row)
 
 
 def _apply(
