@@ -37,10 +37,6 @@ class Step(NamedTuple):
     def after(self) -> Snapshot:
         return self.before.edited(self.edits)
 
-    @property
-    def is_empty(self) -> bool:
-        return not self.edits and not self.conflicts
-
 
 class Picker:
     def __init__(self, repository: Repository) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from functools import partial
 
 from msgspec import Struct
 
@@ -112,13 +113,12 @@ class Backports:
             self._preview(made)
             return
         issue = self.tracking_issue(create=True)
-        pull, created = publish.open_pull(session, made, issue.number if issue else None)
+        number = issue.number if issue else None
+        pull, created = publish.open_pull(session, made, number)
         for case in made.cases:
             case.result.backport_pull, case.result.created = pull.number, created
         self.ledger.record(pull)
-        self.ledger.record(
-            publish.complete(session, pull, made.cases, describe.marker(session, made, issue.number if issue else None))
-        )
+        self.ledger.record(publish.complete(session, pull, made.cases, describe.marker(session, made, number)))
 
     def track(self, others: Sequence[Case] = ()) -> None:
         cases = [
@@ -126,11 +126,8 @@ class Backports:
         ]
         with failing([case for case in cases if case.result.reason_code != "deferred"]):
             is_news = any(source_status.state_of(case) in ("open", "conflict", "queued") for case in cases)
-            if (
-                cases
-                and (is_news or self.order.issue or self.order.asked is not None)
-                and (issue := self.tracking_issue(create=is_news))
-            ):
+            is_due = is_news or self.order.issue or self.order.asked is not None
+            if cases and is_due and (issue := self.tracking_issue(create=is_news)):
                 Checklist(self._session, issue, self.ledger).update(cases)
 
     def earlier(self, case: Case) -> Pull | None:
@@ -173,15 +170,12 @@ class Backports:
             for case in cases:
                 case.result.settle(Status.SKIPPED, *reason)
             return
-        made = plan.make(session, self._assessor, cases, with_prerequisites=self.order.with_prerequisites)
+        make = partial(plan.make, session, self._assessor, with_prerequisites=self.order.with_prerequisites)
+        made = make(cases)
         waiting = [case for case in cases if self._waits(case)]
         if made and any(case in waiting for case in made.cases):
             rest = [case for case in made.cases if case not in waiting]
-            made = (
-                plan.make(session, self._assessor, rest, with_prerequisites=self.order.with_prerequisites)
-                if rest
-                else None
-            )
+            made = make(rest) if rest else None
         if made:
             session.pulls_left -= 1
             self.deliver(made)
@@ -245,9 +239,8 @@ class Backports:
                 )
             return
         for case in cases:
-            case.result.conflicts, case.result.conflict_kinds = (
-                ([], {}) if marker.status is Status.CLEAN else (case.result.conflicts, case.result.conflict_kinds)
-            )
+            if marker.status is Status.CLEAN:
+                case.result.conflicts, case.result.conflict_kinds = [], {}
             case.result.settle(marker.status, "already_open", f"#{pull.number} is open.")
         if session.writes:
             self.ledger.record(publish.complete(session, pull, cases, marker))

@@ -111,17 +111,14 @@ def _update(session: Session, plan: Plan, pull: Pull, body: str, issue: int | No
 
 
 def _request_reviews(session: Session, pull: Pull, sources: Sequence[Pull]) -> None:
-    pulls = session.need_github().pulls
+    github = session.need_github()
+    pulls = github.pulls
     verdicts = [verdict for source in sources for verdict in testing.verdicts(pulls.reviews(source.number)).items()]
-    approvers = [who for who, state in verdicts if state == "APPROVED"]
-    logins = list(dict.fromkeys(who.login for who in approvers if not who.is_bot and who != pull.author))[
-        :_MOST_REVIEWERS
-    ]
+    approvers = dict.fromkeys(who for who, state in verdicts if state == "APPROVED")
+    logins = [who.login for who in approvers if not who.is_bot and who != pull.author][:_MOST_REVIEWERS]
     if not logins or pulls.request_reviews(pull.number, logins):
         return
-    eligible = [
-        who.login for who in dict.fromkeys(approvers) if who.login in logins and session.need_github().can_write(who)
-    ]
+    eligible = [who.login for who in approvers if who.login in logins and github.can_write(who)]
     mergers = [
         s.merged_by.login for s in sources if s.merged_by and not s.merged_by.is_bot and s.merged_by != pull.author
     ]

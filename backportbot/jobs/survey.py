@@ -106,11 +106,9 @@ class _Chooser:
     def _on_branch(self, commits: list[Commit]) -> set[str]:
         """Those that the branch has, whether from before the range or by a backport."""
         session, history = self._session, self._session.repository.history
-        outside = (
-            set(history.ids(*(commit.id for commit in commits), f"^{session.tip(self._branch).id}"))
-            if commits
-            else set()
-        )
+        if not commits:
+            return set()
+        outside = set(history.ids(*(commit.id for commit in commits), f"^{session.tip(self._branch).id}"))
         older = [
             Change((c,), c, c.subject, messages.pull_number(c))
             for c in commits
@@ -134,23 +132,16 @@ class _Chooser:
         if categories.has_label(change.labels, config.targets.skip_labels):
             result.settle(Status.SKIPPED, "skip_label", "It has a skip label.")
         elif word and (word.line.struck or word.line.done):
-            result.settle(
-                Status.SKIPPED,
-                "dropped",
-                f"It is {'struck out' if word.line.struck else 'ticked'} on the tracking issue.",
-            )
+            how = "struck out" if word.line.struck else "ticked"
+            result.settle(Status.SKIPPED, "dropped", f"It is {how} on the tracking issue.")
         elif self._is_narrowed and not in_category:
             result.settle(Status.SKIPPED, "not_chosen", "It is in none of the categories asked for.")
         elif requests or word:
-            result.chosen_code, result.chosen = (
-                "requested",
-                f"asked for by {repr(requests[0].by) if requests else 'the tracking issue'}",
-            )
+            asker = repr(requests[0].by) if requests else "the tracking issue"
+            result.chosen_code, result.chosen = "requested", f"asked for by {asker}"
         elif followed:
-            result.chosen_code, result.chosen = (
-                "follow-up",
-                f"{'reverts' if followed.is_revert else 'follows up'} {self._name(followed)}, which the branch has",
-            )
+            verb = "reverts" if followed.is_revert else "follows up"
+            result.chosen_code, result.chosen = "follow-up", f"{verb} {self._name(followed)}, which the branch has"
         elif in_category and self._is_fix(change):
             result.chosen_code, result.chosen = "fix", f"a fix in {', '.join(in_category)}"
         else:

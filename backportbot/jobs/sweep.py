@@ -113,13 +113,9 @@ def _apply(
 def _is_incomplete(session: Session, found: Survey, case: Case) -> bool:
     """Whether a run that stopped early left the backport or its source unlabelled."""
     pull = found.job.earlier(case)
-    is_told = (
-        not case.change.pull
-        or session.upstream
-        or "open" in targets.states(session.config, case.change.labels, found.job.target)
-    )
-    is_settled = len(targets.states(session.config, case.change.labels, found.job.target)) <= 1
-    return not (is_told and is_settled and pull and session.config.pull_request.label in pull.labels)
+    states = targets.states(session.config, case.change.labels, found.job.target)
+    is_told = not case.change.pull or session.upstream or "open" in states
+    return not (is_told and len(states) <= 1 and pull and session.config.pull_request.label in pull.labels)
 
 
 def _may_open(session: Session, found: Survey, case: Case, asked: dict[tuple[str, str], datetime]) -> bool:

@@ -16,7 +16,6 @@ _NEAR_MISS = re.compile(r"(?:needs? )?(?:back-?port|cherry-?pick)\W+\w*\W*\S*\d"
 class Request(NamedTuple):
     branch: str
     by: str  # the label or milestone that asks
-    is_milestone: bool = False
 
 
 def label_for(pattern: str, branch: str) -> str:
@@ -59,7 +58,7 @@ def requests(config: Config, pull: Pull) -> list[Request]:
     ]
     if pull.milestone and (name := _first_group(config.targets.milestone_patterns, pull.milestone.title)):
         named = expand(config, [name], config.branches)
-        found += [Request(branch, pull.milestone.title, True) for branch in named if branch in config.branches]
+        found += [Request(branch, pull.milestone.title) for branch in named if branch in config.branches]
     return [request for request in found if request.branch != pull.base]
 
 

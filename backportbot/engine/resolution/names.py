@@ -38,26 +38,20 @@ def missing_names(repository: Repository, step: Step, files: Sequence[Versions])
         if not rows or (file.path.endswith(_PROSE) and not file.path.endswith("CMakeLists.txt")):
             continue
         language, in_base = syntax.language_of(file.path), words(file.base)
+        must_import = bool(language and language.imports_names)
         if language:
             used = syntax.names_on(language, file.result, rows)
         else:
             code = (line for line in rows.values() if not line.lstrip().startswith(("#", "//")))
             used = {word: False for line in code for word in words(line) if _NAME_LIKE.search(word) and word in in_base}
         for name, is_bare in used.items():
-            if name in known or (language and language.imports_names and hasattr(builtins, name)):
+            if name in known or (must_import and hasattr(builtins, name)):
                 continue
-            if (
-                language
-                and language.imports_names
-                and is_bare
-                and name in in_base
-                and not _is_bound(name, added.values())
-            ):
+            if must_import and is_bare and name in in_base and not _is_bound(name, added.values()):
                 missing.setdefault(file.path, set()).add(name)
             elif not any(name in other for other in on_branch) and not _is_bound(name, added.values()):
-                doubtful.setdefault(
-                    language.declared_in if language else (posixpath.splitext(file.path)[1],), {}
-                ).setdefault(name, set()).add(file.path)
+                extensions = language.declared_in if language else (posixpath.splitext(file.path)[1],)
+                doubtful.setdefault(extensions, {}).setdefault(name, set()).add(file.path)
 
     objects, branch = repository.objects, step.before
     for extensions, users in doubtful.items():

@@ -197,9 +197,9 @@ class _Resolver:
         adapted = {adaptation.path for adaptation in self._adaptations}
         missing = missing_names(self._repository, resolved, files)
         for file in files:
-            text, made = (
-                reword(file, missing.get(file.path, [])) if file.path in adapted or file.path in missing else ("", {})
-            )
+            if file.path not in adapted and file.path not in missing:
+                continue
+            text, made = reword(file, missing.get(file.path, []))
             if made and (entry := self._edits[file.path]):
                 self._edits[file.path] = Entry(entry.mode, self._objects.write_text(text))
                 changes = ", ".join(f"{old.strip()!r} is {new.strip()!r}" for old, new in made.items())

@@ -65,9 +65,8 @@ def names_on(language: Language, text: str, rows: Iterable[int]) -> dict[str, bo
         for word in re.finditer(rb"[A-Za-z_]\w*", lines[row]):
             node = root.descendant_for_point_range((row, word.start()), (row, word.end()))
             if node and node.type.endswith("identifier") and node.text == word[0]:
-                is_bare = lines[row][word.start() - 1 : word.start()] != b"." and not lines[row].startswith(
-                    b"=", word.end()
-                )
+                is_attribute = lines[row].endswith(b".", 0, word.start())
+                is_bare = not is_attribute and not lines[row].startswith(b"=", word.end())
                 names[word[0].decode()] = names.get(word[0].decode(), False) or is_bare
     return names
 
