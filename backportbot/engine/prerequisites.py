@@ -1,6 +1,9 @@
 """The smallest set of trunk commits after which a fix applies, proved by replaying them."""
 
 from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+from typing import NamedTuple
 
 from backportbot import limits
 from backportbot.engine.patches import Patches, line_key
@@ -15,6 +18,11 @@ _BEAM = 12  # sets kept at each size
 _BRANCHING = 6  # commits tried for each of them
 _GUESSES = 3
 Chosen = tuple[int, ...]  # positions among the candidates, oldest first
+
+
+class Dispute(NamedTuple):
+    weights: dict[int, float]  # the changed lines that would settle a conflict
+    size: int  # how many lines differ
 
 
 class Search:
@@ -36,32 +44,34 @@ class Search:
         self._trunk = trunk
         self._touching: dict[str, list[Commit]] = {}
         self._commits: dict[int, Commit] = {}
+        self._disputed_in = cache(self._read_dispute)  # most sets leave most files as they were
 
     def smallest(self, largest: int) -> list[Commit] | None:
         level: list[Chosen] = [()]
         budget = limits.PREREQUISITE_REPLAYS
         for size in range(largest + 1):
             budget -= len(level)
-            stuck = []
-            for chosen, steps in zip(level, self._replay(level), strict=True):
+            replays = self._replay(level)
+            for chosen, steps in zip(level, replays, strict=True):
                 if not steps[-1].conflicts:
                     return self._trimmed(chosen)
-                stuck.append((chosen, steps))
             if size == largest or budget <= 0:
                 break
-            scored = sorted(
-                (len(chosen) + len(self._fix) - len(steps), self._dispute(steps[-1])[1], n)
-                for n, (chosen, steps) in enumerate(stuck)
-            )
-            level = []
-            for *_, n in scored[:_BEAM]:
-                chosen, steps = stuck[n]
-                helpers = [position for position in self._helpers(steps[-1]) if position not in chosen]
-                grown = (
-                    tuple(sorted((*chosen, position))) for position in helpers[: _BRANCHING * (4 if size == 0 else 1)]
-                )
-                level += [bigger for bigger in grown if bigger not in level]
+            level = self._grown(level, replays)
         return None
+
+    def _grown(self, level: Sequence[Chosen], replays: Sequence[list[Step]]) -> list[Chosen]:
+        """The sets that got furthest, each with one more commit."""
+        stops = [steps[-1] for steps in replays]
+        disputes = self._disputes(stops)
+        best = sorted(range(len(level)), key=lambda n: (-len(replays[n]), disputes[n].size))[:_BEAM]
+        self._load({path for n in best for path in _conflicted_paths(stops[n])})
+        grown = []
+        for n in best:
+            helpers = [position for position in self._helpers(stops[n], disputes[n]) if position not in level[n]]
+            tried = helpers[: _BRANCHING if level[n] else 4 * _BRANCHING]
+            grown += [tuple(sorted((*level[n], position))) for position in tried]
+        return list(dict.fromkeys(grown))
 
     def _replay(self, sets: Sequence[Chosen]) -> list[list[Step]]:
         return self._picker.replay_all(
@@ -76,39 +86,44 @@ class Search:
         subset = next(works, None)
         return [self._commits[position] for position in chosen] if subset is None else self._trimmed(subset)
 
-    def _dispute(self, step: Step) -> tuple[dict[int, float], int]:
-        """The changed lines that would settle a step's conflicts, with weights, and how many differ."""
-        textual = [c for c in step.conflicts if c.kind in (ConflictKind.CONTENT, ConflictKind.ADDED)]
-        merged = self._repository.content.merge(triple_of(c.base, c.ours, c.theirs, "hunks") for c in textual)
-        weights: dict[int, float] = {}
-        differing = len(step.conflicts)
-        for result in merged.values():
-            parts = hunks.parse(text_of(self._repository.objects, Entry("100644", result.id)))
-            for part in parts:
-                if isinstance(part, hunks.Hunk):
-                    base, ours = (
-                        {line_key(line): line for line in side if line.strip()} for side in (part.base, part.ours)
-                    )
-                    wanted = {key: base[key] for key in base.keys() - ours.keys()} | {
-                        ~key: ours[key] for key in ours.keys() - base.keys()
-                    }
-                    weights |= {key: 1 if has_words(line) else 0.1 for key, line in wanted.items()}
-                    differing += len(wanted) or 1
-        return weights, differing
+    def _disputes(self, steps: Sequence[Step]) -> list[Dispute]:
+        textual = (ConflictKind.CONTENT, ConflictKind.ADDED)
+        triples = [
+            [triple_of(c.base, c.ours, c.theirs, "hunks") for c in step.conflicts if c.kind in textual]
+            for step in steps
+        ]
+        merged = self._repository.content.merge(chain.from_iterable(triples))
+        disputes = []
+        for step, own in zip(steps, triples, strict=True):
+            files = [self._disputed_in(merged[triple].id) for triple in own]
+            weights = {line: weight for file in files for line, weight in file.weights.items()}
+            disputes.append(Dispute(weights, len(step.conflicts) + sum(file.size for file in files)))
+        return disputes
 
-    def _helpers(self, step: Step) -> list[int]:
+    def _read_dispute(self, blob: str) -> Dispute:
+        weights: dict[int, float] = {}
+        size = 0
+        for part in hunks.parse(text_of(self._repository.objects, Entry("100644", blob))):
+            if isinstance(part, hunks.Hunk):
+                base, ours = (
+                    {line_key(line): line for line in side if line.strip()} for side in (part.base, part.ours)
+                )
+                wanted = {key: base[key] for key in base.keys() - ours.keys()}
+                wanted |= {~key: ours[key] for key in ours.keys() - base.keys()}
+                weights |= {key: 1 if has_words(line) else 0.1 for key, line in wanted.items()}
+                size += len(wanted) or 1
+        return Dispute(weights, size)
+
+    def _helpers(self, step: Step, dispute: Dispute) -> list[int]:
         """Earlier commits to the conflicted files, the likeliest first."""
-        conflicted = {conflict.path for conflict in step.conflicts}
-        paths = conflicted | {file.source_path for file in step.files if file.path in conflicted}
-        self._load(paths)
-        weights = self._dispute(step)[0]
+        paths = _conflicted_paths(step)
         whole_files = {c.path for c in step.conflicts if c.kind is not ConflictKind.CONTENT}
         before = self._order.get(step.commit.id, 1)
         scores: dict[int, float] = {}
         for commit in {commit.id: commit for path in paths for commit in self._touching[path]}.values():
             if (position := self._order[commit.id]) < before:
                 files = [file for file in self._repository.history.files(commit) if file.path in paths]
-                score = sum(weights.get(line, 0) for line in self._patches.of_files(files))
+                score = sum(dispute.weights.get(line, 0) for line in self._patches.of_files(files))
                 scores[position] = score + sum(1 + 9 * (not f.old or not f.new) for f in files if f.path in whole_files)
         ranked = sorted(scores, key=lambda position: (-scores[position], -position))
         # Blank lines and moved code leave no line to go by, so a few of the latest commits get a try as well.
@@ -129,3 +144,9 @@ class Search:
         self._commits |= {self._order[commit.id]: commit for commit in commits}
         for path in new:
             self._touching[path] = [c for c in commits if any(file.path == path for file in history.files(c))]
+
+
+def _conflicted_paths(step: Step) -> set[str]:
+    """As the branch and the trunk name them."""
+    conflicted = {conflict.path for conflict in step.conflicts}
+    return conflicted | {file.source_path for file in step.files if file.path in conflicted}
