@@ -115,6 +115,7 @@ def test_each_rule(empty, rule):
             ("x.py", "a = 1\nb = 2\n", "a = 5\nb = 2\n", "import os\na = 1\nb = 2\n", "import os\na = 1\nb = os.X\n"),
             "uses os, which the branch lacks",
         ),
+        (("x.py", "import os\na = 1\n", "import os\na = os.X\n", None, "a = 1\n"), "uses os, whose import"),
         (
             (
                 "x.c",
@@ -142,6 +143,32 @@ def test_a_clean_pick_that_uses_a_name_the_branch_lacks_gets_a_warning_and_no_au
     ).row
     assert (row["status"], row["warnings"]) == ("clean", ["main.c uses helper, which the branch lacks."])
     assert world.backports()[0].auto_merge is None
+
+
+FILLER = "\n" * 8
+
+
+@pytest.mark.parametrize(
+    ("path", "declaration", "use", "is_orphaned"),
+    [
+        ("x.py", "import log\n", "log.info(1)\n", True),
+        ("x.py", "from a import (\n    log,\n)\n", "log(1)\n", True),
+        ("x.py", "def log(): pass\n", "log()\n", True),
+        ("x.c", "static void log(int n) {}\n", "void f() { log(1); }\n", True),
+        ("x.h", "#define log 1\n", "int n = log;\n", True),
+        ("x.go", 'import "log"\n', "func f() { log.Print(1) }\n", True),
+        ("x.rs", "use a::log;\n", "fn f() { log(1); }\n", True),
+        ("x.py", "import log\n", "# log it\nself.log(log='log')\n", False),
+        ("x.py", "import log\n", "def f():\n    import log\n    log.info(1)\n", False),
+        ("x.py", "import log\n", "log = make()\nlog.info(1)\n", False),
+        ("x.c", "void g() { log(2); }\n", "void f() { log(1); }\n", False),
+    ],
+)
+def test_removing_a_declaration_that_the_branch_still_uses_is_a_warning(empty, path, declaration, use, is_orphaned):
+    before = declaration + FILLER
+    row = empty.pick(set_up(empty, path, before, before + use, None, FILLER), "--local").row
+    warning = f"{path} uses log, whose import or definition the fix removes."
+    assert (row["status"], row.get("warnings", [])) == ("clean", [warning] if is_orphaned else [])
 
 
 def test_a_test_that_the_branch_lacks_is_left_out_but_never_the_fix_itself(world):

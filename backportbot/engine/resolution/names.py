@@ -1,4 +1,4 @@
-"""Names that a pick's new lines use, which the trunk had and the branch lacks."""
+"""Names that would be used without being declared, once a pick is made."""
 
 import builtins
 import posixpath
@@ -66,8 +66,30 @@ def missing_names(repository: Repository, step: Step, files: Sequence[Versions])
     return {path: sorted(names) for path, names in missing.items()}
 
 
+def orphaned_names(files: Sequence[Versions]) -> dict[str, list[str]]:
+    """By path: what the fix stops importing or defining, though lines that only the branch has still use it."""
+    sources = [(file, language) for file in files if (language := syntax.language_of(file.path))]
+    after_fix = {file.path: words(file.theirs) for file, _ in sources}
+    anywhere = set().union(*after_fix.values())
+    orphaned: dict[str, list[str]] = {}
+    for file, language in sources:
+        # Where names need no import, a definition may have moved to another file.
+        kept = after_fix[file.path] if language.imports_names else anywhere
+        removed = words("\n".join(set(file.base.split("\n")) - set(file.theirs.split("\n")))) - kept
+        for name in sorted(removed and removed & words(file.result)):
+            rows = {row: line for row, line in enumerate(file.result.split("\n")) if name in line}
+            if (
+                syntax.declares(language, file.ours, name)
+                and syntax.names_on(language, file.result, rows).get(name)
+                and not syntax.declares(language, file.result, name)
+                and not _is_bound(name, rows.values())
+            ):
+                orphaned.setdefault(file.path, []).append(name)
+    return orphaned
+
+
 def _is_bound(name: str, lines: Iterable[str]) -> bool:
-    """Whether the new lines themselves define the name."""
+    """Whether these lines define the name."""
     binding = re.compile(rf"\b(?:def|class|func|for|as|var|let|define) {name}\b|^[\s\w,*]*\b{name}\b[\w, ]* :?= ")
     return any(binding.search(line[:300]) for line in lines if name in line)
 

@@ -11,7 +11,7 @@ from backportbot.engine.pick import Step, merged_mode, triple_of
 from backportbot.engine.resolution import align, guards, hunks, moved
 from backportbot.engine.resolution.hunks import Hunk
 from backportbot.engine.resolution.lines import Setting, Stray, resolve_hunk
-from backportbot.engine.resolution.names import missing_names
+from backportbot.engine.resolution.names import missing_names, orphaned_names
 from backportbot.engine.resolution.rewording import reword
 from backportbot.engine.resolution.rules import Rule
 from backportbot.engine.resolution.versions import text_of, versions_of
@@ -59,8 +59,16 @@ def vouch(repository: Repository, step: Step, rule: Rule, paths: Iterable[str], 
 
 
 def name_warnings(repository: Repository, step: Step) -> list[str]:
-    missing = missing_names(repository, step, versions_of(step))
-    return [f"{path} uses {', '.join(names[:10])}, which the branch lacks." for path, names in missing.items()]
+    files = versions_of(step)
+    faults = {
+        "which the branch lacks": missing_names(repository, step, files),
+        "whose import or definition the fix removes": orphaned_names(files),
+    }
+    return [
+        f"{path} uses {', '.join(names[:10])}, {fault}."
+        for fault, by_path in faults.items()
+        for path, names in by_path.items()
+    ]
 
 
 class _Resolver:
@@ -204,7 +212,7 @@ class _Resolver:
                 self._edits[file.path] = Entry(entry.mode, self._objects.write_text(text))
                 changes = ", ".join(f"{old.strip()!r} is {new.strip()!r}" for old, new in made.items())
                 self._note(file.path, [Rule.REWORDED], f" Here {changes}.")
-        self._doubts += name_warnings(self._repository, resolved) if missing else []
+        self._doubts += name_warnings(self._repository, resolved) if missing or orphaned_names(files) else []
         files = [file for file in versions_of(resolved) if file.path in adapted]
         self._doubts += [*(doubt for file in files for doubt in guards.doubts(file)), *guards.size_doubts(files)]
         return resolved

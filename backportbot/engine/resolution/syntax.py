@@ -34,6 +34,9 @@ _LANGUAGES = (
     Language("python", (".py", ".pyi"), (".py", ".pyi", ".pyx"), imports_names=True),
     Language("rust", (".rs",), (".rs",)),
 )
+# How the grammars' node types end, and begin.
+_DECLARATIONS = ("_definition", "_declaration", "_declarator", "_def", "_item", "_spec")
+_IMPORTS = ("import_", "use_declaration")
 
 
 def language_of(path: str) -> Language | None:
@@ -69,6 +72,22 @@ def names_on(language: Language, text: str, rows: Iterable[int]) -> dict[str, bo
                 is_bare = not is_attribute and not lines[row].startswith(b"=", word.end())
                 names[word[0].decode()] = names.get(word[0].decode(), False) or is_bare
     return names
+
+
+def declares(language: Language, text: str, name: str) -> bool:
+    """Whether the file imports or defines a name."""
+    root = _parse(language.grammar, text)
+    for word in re.finditer(rb"\b%b\b" % name.encode(), encode(text)):
+        node = root.descendant_for_byte_range(*word.span())
+        if not node or not (parent := node.parent):
+            continue
+        if parent.type.endswith(_DECLARATIONS) and node in map(parent.child_by_field_name, ("name", "declarator")):
+            return True
+        while parent:
+            if parent.type.startswith(_IMPORTS):
+                return True
+            parent = parent.parent
+    return False
 
 
 @lru_cache(maxsize=4)
