@@ -117,7 +117,7 @@ def _explain(result: Result) -> None:
     for needed in result.prerequisite_details:
         traits = [
             f"#{needed.pull}" if needed.pull else "",
-            f"{needed.lines} lines",
+            "1 line" if needed.lines == 1 else f"{needed.lines} lines",
             "looks like a feature" * needed.feature,
         ]
         lines.append(f"needs {needed.commit[:10]} {needed.title} ({', '.join(filter(None, traits))})")

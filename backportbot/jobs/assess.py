@@ -51,7 +51,7 @@ class Assessor:
             for case in cases:
                 self._screen(case)
             if pending := [case for case in cases if case.is_open]:
-                self._session.options.progress(f"Looking for {len(pending)} changes on {target}")
+                self._session.options.progress(f"Looking for changes on {target} ({len(pending)})")
                 findings = self._presence(target).find([case.change for case in pending])
                 for case, finding in zip(pending, findings, strict=True):
                     self._weigh(case, finding)
@@ -63,7 +63,7 @@ class Assessor:
             return
         with failing(pending):
             target = pending[0].result.target
-            self._session.options.progress(f"Trying {len(pending)} changes on {target}")
+            self._session.options.progress(f"Trying changes on {target} ({len(pending)})")
             tip = self._session.tip(target)
             start = self._session.repository.snapshot(tip)
             if len(pending) > _MANY_CHANGES:

@@ -25,7 +25,7 @@ def push(session: Session, plan: Plan) -> None:
         if plan.is_draft and not plan.replaces.draft:
             pulls.set_draft(plan.replaces, draft=True)
     if plan.tip != plan.lease:
-        session.options.progress(f"Pushing {plan.branch}")
+        session.options.progress(f"Making {plan.branch}")
         session.repository.objects.keep(plan.tip, plan.base)
         if session.options.local:
             session.repository.set_branch(plan.branch, plan.tip, plan.lease)
