@@ -1,6 +1,7 @@
 """Time and memory of `check` and `sweep` as history grows tenfold, with three release branches."""
 
 import os
+import statistics
 import subprocess
 import time
 
@@ -10,6 +11,7 @@ from tests.world import ROOT
 
 BRANCHES = ("v1", "v2", "v3")
 COMMANDS = (("check", "v1..main"), ("sweep",))
+ROUNDS = 3  # git writes many small files, so one timing swings with the disk
 
 
 def cost(repo, command):
@@ -27,7 +29,9 @@ if __name__ == "__main__":
         synthetic.build(small, 2_000, BRANCHES)
         synthetic.build(large, 20_000, BRANCHES)
         for command in COMMANDS:
-            (short, _), (long, megabytes) = cost(small, command), cost(large, command)
+            rounds = [(*cost(small, command), *cost(large, command)) for _ in range(ROUNDS)]
+            shorts, _, longs, sizes = zip(*rounds, strict=True)
+            short, long, megabytes = statistics.median(shorts), statistics.median(longs), max(sizes)
             times = f"{long / short:.1f} times ({long:.1f} s against {short:.1f} s)"
             report(f"{command[0]}, 20,000 against 2,000 commits", times, long <= 12 * short)
             report(f"{command[0]}, memory at 20,000 commits", f"{megabytes:.0f} MB", megabytes < 500)
