@@ -1,7 +1,7 @@
 """One change on one target, on its way to a result."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from msgspec import Struct
 
@@ -43,14 +43,18 @@ class Case(Struct, eq=False):
         result.settle(Status.CONFLICT, "conflict", " ".join(shown + more))
 
 
+def failing(cases: Sequence[Case]) -> AbstractContextManager[None]:
+    return failing_results([case.result for case in cases])
+
+
 @contextmanager
-def failing(cases: Sequence[Case]) -> Iterator[None]:
-    """A fault fails these cases, and no others."""
+def failing_results(results: Sequence[Result]) -> Iterator[None]:
+    """A fault fails these results, and no others."""
     try:
         yield
     except UsageError:
         raise
     except BackportbotError as error:
-        for case in cases:
-            if case.result.status is not Status.FAILED:
-                case.result.settle(Status.FAILED, error.code, str(error))
+        for result in results:
+            if result.status is not Status.FAILED:
+                result.settle(Status.FAILED, error.code, str(error))

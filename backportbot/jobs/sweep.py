@@ -6,10 +6,9 @@ from datetime import datetime
 
 from msgspec import Struct
 
-from backportbot.errors import BackportbotError, UsageError
 from backportbot.jobs import asks
 from backportbot.jobs.backport import Order, report
-from backportbot.jobs.case import Case, failing
+from backportbot.jobs.case import Case, failing, failing_results
 from backportbot.jobs.proposals import propose
 from backportbot.jobs.session import Session
 from backportbot.jobs.survey import Survey, survey
@@ -72,12 +71,9 @@ def note_backports(session: Session, found: Survey) -> set[Case]:
 def _failing_branch(branch: str, results: list[Result]) -> Iterator[None]:
     """A fault that belongs to no one change becomes a row of its own, and the other branches go on."""
     row = Result(commits=[], pull=None, title="", categories=[], target=branch, source="sweep")
-    try:
+    with failing_results([row]):
         yield
-    except UsageError:
-        raise
-    except BackportbotError as error:
-        row.settle(Status.FAILED, error.code, str(error))
+    if row.status is Status.FAILED:
         results.append(row)
 
 
