@@ -60,10 +60,11 @@ def vouch(repository: Repository, step: Step, rule: Rule, paths: Iterable[str], 
 
 def name_warnings(repository: Repository, step: Step) -> list[str]:
     files = versions_of(step)
-    faults = {
-        "which the branch lacks": missing_names(repository, step, files),
-        "whose import or definition the fix removes": orphaned_names(files),
-    }
+    return _describe_names(missing_names(repository, step, files), orphaned_names(files))
+
+
+def _describe_names(missing: dict[str, list[str]], orphaned: dict[str, list[str]]) -> list[str]:
+    faults = {"which the branch lacks": missing, "whose import or definition the fix removes": orphaned}
     return [
         f"{path} uses {', '.join(names[:10])}, {fault}."
         for fault, by_path in faults.items()
@@ -203,7 +204,7 @@ class _Resolver:
     def _guard(self, resolved: Step) -> Step:
         files = versions_of(resolved)
         adapted = {adaptation.path for adaptation in self._adaptations}
-        missing = missing_names(self._repository, resolved, files)
+        missing, orphaned = missing_names(self._repository, resolved, files), orphaned_names(files)
         for file in files:
             if file.path not in adapted and file.path not in missing:
                 continue
@@ -212,8 +213,12 @@ class _Resolver:
                 self._edits[file.path] = Entry(entry.mode, self._objects.write_text(text))
                 changes = ", ".join(f"{old.strip()!r} is {new.strip()!r}" for old, new in made.items())
                 self._note(file.path, [Rule.REWORDED], f" Here {changes}.")
-        self._doubts += name_warnings(self._repository, resolved) if missing or orphaned_names(files) else []
-        files = [file for file in versions_of(resolved) if file.path in adapted]
+        reworded = versions_of(resolved)
+        if (missing or orphaned) and reworded != files:  # rewording may have cured them
+            self._doubts += name_warnings(self._repository, resolved)
+        else:
+            self._doubts += _describe_names(missing, orphaned)
+        files = [file for file in reworded if file.path in adapted]
         self._doubts += [*(doubt for file in files for doubt in guards.doubts(file)), *guards.size_doubts(files)]
         return resolved
 
