@@ -2,6 +2,8 @@
 
 import re
 import tomllib
+from enum import Enum, auto
+from fnmatch import translate
 from pathlib import Path
 from typing import Annotated, Any, Literal, NoReturn, TypeVar
 
@@ -13,43 +15,44 @@ from backportbot.errors import SettingsError
 
 USER_CONFIG = ".github/backportbot.toml"
 
-Text = Annotated[str, Meta(min_length=1)]
+_FilledText = Annotated[str, Meta(min_length=1)]
 Label = Annotated[str, Meta(min_length=1, max_length=limits.LABEL_LENGTH)]
 Count = Annotated[int, Meta(ge=0)]
-Texts = tuple[Text, ...]
+_FilledTexts = tuple[_FilledText, ...]
 T = TypeVar("T")
 
 
-class Section(Struct, frozen=True, forbid_unknown_fields=True):
+class _Table(Struct, frozen=True, forbid_unknown_fields=True):
     pass
 
 
-class RepositorySettings(Section, frozen=True):
+class RepositorySettings(_Table, frozen=True):
+    forge: Literal["", "github", "gitlab", "forgejo", "gitea"]
     trunk: str
     remote: str
     push_remote: str
     upstream: str
-    bots: Texts
-    templates: Text
+    bots: _FilledTexts
+    templates: _FilledText
 
 
-class Branch(Section, frozen=True):
+class BranchSettings(_Table, frozen=True):
     since: str = ""
     issue: Count = 0
     frozen: bool = False
-    required_jobs: Texts = ()
+    required_jobs: _FilledTexts = ()
 
 
-class Targets(Section, frozen=True):
-    label_patterns: Texts
+class TargetSettings(_Table, frozen=True):
+    label_patterns: _FilledTexts
     request_label: str
-    milestone_patterns: Texts
-    skip_labels: Texts
-    aliases: dict[str, Texts]
-    label_map: dict[str, str]
+    milestone_patterns: _FilledTexts
+    skip_labels: _FilledTexts
+    aliases: dict[str, _FilledTexts]
+    label_map: dict[str, str | list[str]]
 
 
-class PickSettings(Section, frozen=True):
+class PickSettings(_Table, frozen=True):
     sign_off: bool
     branch_name: str
     max_pulls: Count
@@ -58,12 +61,24 @@ class PickSettings(Section, frozen=True):
     commit_via: Literal["auto", "api", "git"]
 
 
-class PullRequestSettings(Section, frozen=True):
+class Participants(Enum):
+    """People who had a part in the original pull request."""
+
+    AUTHOR = auto()
+    ASSIGNEES = auto()
+    APPROVERS = auto()
+    PENDING_REVIEWERS = auto()
+    PAST_REVIEWERS = auto()
+
+
+class PullRequestSettings(_Table, frozen=True):
+    """Several keys say one thing in two ways. The properties fold them, and are what the bot reads."""
+
     label: Label
     resolved_label: Label
     conflict_label: Label
     request_reviews: bool
-    copy_labels: Texts
+    copy_labels: _FilledTexts
     copy_milestone: bool
     copy_assignees: bool
     auto_merge: bool
@@ -71,17 +86,38 @@ class PullRequestSettings(Section, frozen=True):
     title: str
     body: str
     add_labels: tuple[Label, ...]
-    copy_label_patterns: Texts
-    assignees: Texts
+    copy_label_patterns: _FilledTexts
+    assignees: _FilledTexts
     assign_author: bool
-    reviewers: Texts
-    team_reviewers: Texts
+    reviewers: _FilledTexts
+    team_reviewers: _FilledTexts
     author_reviews: bool
     copy_requested_reviewers: bool
     copy_all_reviewers: bool
 
+    @property
+    def copied_labels(self) -> list[re.Pattern[str]]:
+        """A label is copied when a search for any of these finds it."""
+        globs = [re.compile(rf"\A{translate(glob)}", re.I) for glob in self.copy_labels]
+        return [*globs, *map(re.compile, self.copy_label_patterns)]
 
-class StatusLabels(Section, frozen=True):
+    @property
+    def asked_to_review(self) -> set[Participants]:
+        wanted = {
+            Participants.AUTHOR: self.author_reviews,
+            Participants.APPROVERS: self.request_reviews,
+            Participants.PENDING_REVIEWERS: self.copy_requested_reviewers or self.copy_all_reviewers,
+            Participants.PAST_REVIEWERS: self.copy_all_reviewers,
+        }
+        return {people for people, is_wanted in wanted.items() if is_wanted}
+
+    @property
+    def assigned(self) -> set[Participants]:
+        wanted = {Participants.AUTHOR: self.assign_author, Participants.ASSIGNEES: self.copy_assignees}
+        return {people for people, is_wanted in wanted.items() if is_wanted}
+
+
+class StatusLabels(_Table, frozen=True):
     queued: str
     conflict: str
     failed: str
@@ -90,7 +126,7 @@ class StatusLabels(Section, frozen=True):
     dropped: str
 
 
-class TestingLabels(Section, frozen=True):
+class TestingLabels(_Table, frozen=True):
     work_in_progress: Label
     awaiting_testing: Label
     awaiting_response: Label
@@ -98,65 +134,72 @@ class TestingLabels(Section, frozen=True):
     awaiting_review: Label
 
 
-class Testing(Section, frozen=True):
+class Testing(_Table, frozen=True):
     scope: Literal["release", "all"]
-    ignored_jobs: Texts
+    ignored_jobs: _FilledTexts
     retest_command: str
     labels: TestingLabels
 
 
-class Tracking(Section, frozen=True):
+class Tracking(_Table, frozen=True):
     create: bool
     label: str
     tick_boxes: bool
     announce: bool
 
 
-class OwnerSettings(Section, frozen=True):
+class OwnerSettings(_Table, frozen=True):
     notify: Literal["mention", "assign", "off"]
     remind_after_days: Annotated[int, Meta(ge=0, le=3650)]
 
 
-class SweepSettings(Section, frozen=True):
-    categories: Texts
+class SweepSettings(_Table, frozen=True):
+    categories: _FilledTexts
     open: tuple[Literal["requested", "follow-up", "fix"], ...]
-    fix_words: Texts
-    fix_labels: Texts
+    fix_words: _FilledTexts
+    fix_labels: _FilledTexts
 
 
-class Conflicts(Section, frozen=True):
+class ConflictSettings(_Table, frozen=True):
     resolve: bool
     last_resort: bool
     draft: bool
     max_prerequisites: Count
     verify: tuple[str, ...]
+    generate: tuple[str, ...]
     resolver: tuple[str, ...]
     resolver_rounds: Annotated[int, Meta(ge=1, le=20)]
     timeout: Annotated[int, Meta(ge=1)]
-    changelogs: Texts
-    generated: Texts
-    optional: Texts
-    manual: Texts
+    changelogs: _FilledTexts
+    generated: _FilledTexts
+    optional: _FilledTexts
+    manual: _FilledTexts
 
 
-class Network(Section, frozen=True):
+class ReleaseSettings(_Table, frozen=True):
+    version_files: _FilledTexts
+    command: tuple[str, ...]
+
+
+class Network(_Table, frozen=True):
     max_wait: Count
     timeout: Annotated[int, Meta(ge=1)]
 
 
-class Category(Section, frozen=True):
+class Category(_Table, frozen=True):
     enabled: bool = True
-    paths: Texts = ()
-    title_words: Texts = ()
-    labels: Texts = ()
+    # Unset differs from empty: it leaves a built-in category to its own judgement.
+    paths: _FilledTexts | None = None
+    title_words: _FilledTexts | None = None
+    labels: _FilledTexts = ()
     test_labels: tuple[Label, ...] = ()
-    required_jobs: Texts = ()
+    required_jobs: _FilledTexts = ()
 
 
-class Config(Section, frozen=True):
+class Config(_Table, frozen=True):
     repository: RepositorySettings
-    branches: dict[str, Branch]
-    targets: Targets
+    branches: dict[str, BranchSettings]
+    targets: TargetSettings
     pick: PickSettings
     pull_request: PullRequestSettings
     status_labels: StatusLabels
@@ -164,15 +207,16 @@ class Config(Section, frozen=True):
     tracking: Tracking
     owners: OwnerSettings
     sweep: SweepSettings
-    conflicts: Conflicts
+    conflicts: ConflictSettings
+    release: ReleaseSettings
     network: Network
     categories: dict[str, Category]
 
-    def branch(self, name: str) -> Branch:
-        return self.branches.get(name) or Branch()
+    def branch(self, name: str) -> BranchSettings:
+        return self.branches.get(name) or BranchSettings()
 
 
-_NAMED_TABLES: dict[str, type[Section]] = {"branches": Branch, "categories": Category}
+_NAMED_TABLES: dict[str, type[_Table]] = {"branches": BranchSettings, "categories": Category}
 
 
 def shipped(name: str) -> Path:
@@ -182,6 +226,7 @@ def shipped(name: str) -> Path:
 
 
 _CHOICES = (
+    ("repository", "forge"),
     ("pick", "commit_via"),
     ("pull_request", "merge_method"),
     ("testing", "scope"),
@@ -210,12 +255,12 @@ def load(content: bytes = b"", origin: str = USER_CONFIG, overrides: dict[str, A
     return config
 
 
-def known_keys(section: type[Section] = Config, prefix: str = "") -> list[str]:
+def known_keys(section: type[_Table] = Config, prefix: str = "") -> list[str]:
     keys = []
     for field in msgspec.structs.fields(section):
         if section is Config and field.name in _NAMED_TABLES:
             keys += known_keys(_NAMED_TABLES[field.name], f"{field.name}.NAME.")
-        elif isinstance(field.type, type) and issubclass(field.type, Section):
+        elif isinstance(field.type, type) and issubclass(field.type, _Table):
             keys += known_keys(field.type, f"{prefix}{field.name}.")
         else:
             keys.append(prefix + field.name)
@@ -281,7 +326,8 @@ def _check(config: Config) -> None:
                 raise ValueError(f"targets.{key}: {pattern!r} needs a group, such as (.+), around the branch.")
     for pattern in config.pull_request.copy_label_patterns:
         _compiled("pull_request.copy_label_patterns", pattern)
-    for pattern, branch in config.targets.label_map.items():
+    for pattern, meant in config.targets.label_map.items():
+        branch = meant if isinstance(meant, str) else ", ".join(meant)
         if max(map(int, re.findall(r"\$(\d)", branch)), default=0) > _compiled("targets.label_map", pattern).groups:
             raise ValueError(f"targets.label_map: {branch!r} names a group that {pattern!r} does not have.")
     _check_fields("pick.branch_name", config.pick.branch_name, "{source}", "{target}")

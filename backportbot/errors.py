@@ -4,7 +4,17 @@ import os
 import re
 from enum import IntEnum
 
-TOKEN_VARIABLES = ("GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN")
+TOKEN_VARIABLES = (
+    "GITHUB_TOKEN",
+    "GH_TOKEN",
+    "GH_ENTERPRISE_TOKEN",
+    "GITHUB_ENTERPRISE_TOKEN",
+    "GITLAB_TOKEN",
+    "CI_JOB_TOKEN",
+    "FORGEJO_TOKEN",
+    "GITEA_TOKEN",
+    "BACKPORTBOT_MODEL_KEY",
+)
 
 
 def scrub(text: str) -> str:
@@ -12,7 +22,7 @@ def scrub(text: str) -> str:
     for name in TOKEN_VARIABLES:
         if len(token := os.environ.get(name, "").strip()) >= 8:
             text = text.replace(token, "***")
-    return re.sub(r"(?<=://)[^/@\s]{1,500}(?=@)|\b(?:gh[pousr]|github_pat)_\w{20,}", "***", text)
+    return re.sub(r"(?<=://)[^/@\s]{1,500}(?=@)|\b(?:gh[pousr]|github_pat)_\w{20,}|\bglpat-[\w.-]{20,}", "***", text)
 
 
 class ExitCode(IntEnum):
@@ -89,8 +99,12 @@ class Refused(ForgeError):
     """The forge will give the same answer however often it is asked."""
 
 
+class IssuesUnreadable(Refused):
+    """The token may see pull requests, but no issues. So nobody knows whether there is a tracking issue."""
+
+
 class RateLimitError(ForgeError):
-    def __init__(self, seconds: float) -> None:
-        message = f"GitHub's rate limit is used up for another {seconds:.0f} s. Run again then; no work is lost."
+    def __init__(self, forge: str, seconds: float) -> None:
+        message = f"{forge}'s rate limit is used up for another {seconds:.0f} s. Run again then; no work is lost."
         super().__init__("rate_limited", message, 429)
         self.seconds = seconds

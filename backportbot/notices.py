@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from backportbot.errors import Refused
+from backportbot.errors import IssuesUnreadable, Refused
 
 log = logging.getLogger("backportbot")
 log.addHandler(logging.NullHandler())
@@ -23,14 +23,19 @@ def collecting(progress: Callable[[str], None] | None) -> Iterator[None]:
 
 def warnings() -> tuple[str, ...]:
     """Those of this run so far."""
-    return tuple(_listener.get()[0])
+    return tuple(dict.fromkeys(_listener.get()[0]))
+
+
+def count() -> int:
+    """How often this run has warned so far, repeats too."""
+    return len(_listener.get(([], None))[0])
 
 
 def warn(message: str) -> None:
     said, _ = _listener.get(([], None))
     if message not in said:
-        said.append(message)
         log.warning("%s", message)
+    said.append(message)
 
 
 @contextmanager
@@ -40,6 +45,15 @@ def bookkeeping(loss: str) -> Iterator[None]:
         yield
     except Refused as error:
         warn(f"{loss}. {error}")
+
+
+@contextmanager
+def if_issues_are_readable() -> Iterator[None]:
+    """For the upkeep of a tracking issue. Whatever judges a release by one must fail instead."""
+    try:
+        yield
+    except IssuesUnreadable as error:
+        warn(f"No checklist is kept. {error}")
 
 
 def progress(message: str) -> None:

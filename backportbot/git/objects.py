@@ -1,7 +1,6 @@
 """Reads objects from the repository, and writes new ones to a scratch store until they are kept."""
 
 import hashlib
-import io
 import os
 import re
 import threading
@@ -10,19 +9,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
+from sys import intern
 
 from backportbot.errors import GitError
-from backportbot.git.batches import in_batches
+from backportbot.git.batches import READ_SINGLY
+from backportbot.git.blobs import Blobs
+from backportbot.git.diffs import Diffs
 from backportbot.git.process import Git, decode, encode
 from backportbot.model import Entry
 
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 _TREE_ROW = re.compile(rb"[^\0]+\0.{20}", re.DOTALL)
-_FEW = 40  # objects, which are read sooner than a process starts
-_RECENT_BYTES = 16_000_000
 _WORTH_A_PACK = 100  # objects, as for a fetch
 _PACKED_KINDS = {"commit": 1, "tree": 2, "blob": 3}
-_SCRATCH_CONFIG = "[core]\nbare = true\ncompression = 0\nfsync = none\nattributesFile = \n"
+_SCRATCH_CONFIG = "[core]\nbare = true\ncompression = 0\nfsync = none\ndeltaBaseCacheLimit = 8m\nattributesFile = \n"
 
 
 class Objects:
@@ -34,9 +34,7 @@ class Objects:
         (scratch / "objects/info/alternates").write_bytes(os.fsencode(object_directory) + b"\n")
         self.store = scratch / "objects"
         self._repository = git
-        self._writing = threading.Lock()
-        self._recent: dict[str, bytes] = {}
-        self._recent_bytes = 0
+        self._written: set[str] = set()
         self._held: dict[str, tuple[str, bytes]] | None = None
         # Both see the scratch objects as well as the repository's; `writer` adds only to the scratch store.
         self.reader = git.extended({"GIT_ALTERNATE_OBJECT_DIRECTORIES": str(self.store)})
@@ -44,10 +42,13 @@ class Objects:
         # Merges run here, out of reach of the user's checkout, attributes and merge drivers.
         isolated = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
         isolated |= {"GIT_CONFIG_COUNT": "0", "GIT_CONFIG_PARAMETERS": ""}
+        # Otherwise glibc hands memory back after each file of a batch, and faults it in again for the next.
+        isolated |= {"MALLOC_TOP_PAD_": "16000000"}
         self.scratch = Git(scratch, isolated | {"GIT_DIR": str(scratch), "GIT_OBJECT_DIRECTORY": str(self.store)})
         self.fetch_missing: Callable[[list[str]], None] | None = None  # set in a partial clone
-        self.tree = lru_cache(maxsize=8192)(self._read_tree)
-        self.folder = lru_cache(maxsize=32_768)(self._read_folder)
+        self.tree = lru_cache(maxsize=8_192)(self._read_tree)
+        self.folder = lru_cache(maxsize=8_192)(self._read_folder)
+        self.blobs, self.diffs = Blobs(self), Diffs(self)
 
     def read(self, object_id: str) -> bytes:
         held = self._held.get(object_id) if self._held else None
@@ -55,36 +56,6 @@ class Objects:
         if content is None:
             raise GitError("missing_object", f"The clone lacks object {object_id}. Fetch again, or use a full clone.")
         return content
-
-    def read_again(self, object_id: str) -> bytes | None:
-        """For files that many others include. None if the object cannot be had."""
-        if (content := self._recent.get(object_id)) is None:
-            content = self.reader.read_object(object_id)
-            if self._recent_bytes > _RECENT_BYTES:
-                self._recent, self._recent_bytes = {}, 0
-            if content is not None:
-                self._recent[object_id] = content
-                self._recent_bytes += len(content)
-        return content
-
-    def read_many(self, object_ids: Sequence[str]) -> Iterator[tuple[str, bytes]]:
-        """Those that can be had. Git reads ahead, on other cores, while the caller works."""
-        self.prefetch(object_ids)
-        if len(object_ids) <= _FEW and not self.fetch_missing:
-            read = ((object_id, self.read_again(object_id)) for object_id in object_ids)
-            yield from ((object_id, content) for object_id, content in read if content is not None)
-            return
-
-        def read_batch(batch: Sequence[str]) -> bytes:
-            return self.scratch.run("cat-file", "--batch", "--buffer", stdin="\n".join(batch).encode())
-
-        for stream in map(io.BytesIO, in_batches(read_batch, object_ids)):
-            for object_id, *kind_and_size in map(bytes.split, stream):
-                if len(kind_and_size) == 2:
-                    yield object_id.decode(), stream.read(int(kind_and_size[1]) + 1)[:-1]
-
-    def text(self, entry: Entry | None) -> str:
-        return decode(self.read(entry.id)) if entry else ""
 
     def sizes(self, object_ids: Iterable[str]) -> dict[str, int]:
         """The sizes of those objects that can be had. A partial clone fetches the missing ones in one request."""
@@ -105,11 +76,13 @@ class Objects:
         if self._held is not None:
             self._held[object_id] = kind, content
             return object_id
-        path = self.store / object_id[:2] / object_id[2:]
-        with self._writing:  # no thread may hand git an object that another has half written
-            if not path.exists():
-                path.parent.mkdir(exist_ok=True)
-                path.write_bytes(zlib.compress(stored, 1))
+        if object_id not in self._written:
+            # No thread or worker may hand git an object that another has half written.
+            draft, folder = self.store / f"draft-{os.getpid()}-{threading.get_ident()}", self.store / object_id[:2]
+            draft.write_bytes(zlib.compress(stored, 0))
+            folder.mkdir(exist_ok=True)
+            draft.replace(folder / object_id[2:])
+            self._written.add(object_id)
         return object_id
 
     @contextmanager
@@ -136,6 +109,11 @@ class Objects:
         )
         return self.write("tree", b"".join(row for _, row in rows))
 
+    def write_flat_tree(self, blobs: Mapping[str, str | None]) -> str:
+        """A tree of plain files, by which git compares or merges many blobs in one process."""
+        rows = (b"100644 %s\0%s" % (name.encode(), bytes.fromhex(blob)) for name, blob in blobs.items() if blob)
+        return self.write("tree", b"".join(sorted(rows)))
+
     def keep(self, tip: str, base: str) -> None:
         """Copies what `tip` adds to `base` from the scratch store into the repository."""
         options = ("--revs", "--local", "--stdout", "--quiet", "--window=0", "--missing=allow-any")
@@ -147,13 +125,21 @@ class Objects:
         """Lets another repository read these objects. What it writes stays its own."""
         (object_directory / "info/alternates").write_bytes(os.fsencode(self.store) + b"\n")
 
+    def after_fork(self) -> None:
+        """A forked worker calls this first, and then reads through processes of its own."""
+        self.reader.after_fork()
+        self.scratch.after_fork()
+
     def close(self) -> None:
         self.reader.close()
+        self.scratch.close()
 
     def describe(self, names: Iterable[str]) -> list[list[str]]:
         """The id, type and size of each object that is here already."""
-        wanted = "\n".join(names).encode()
-        listing = self.scratch.text("cat-file", "--batch-check", "--buffer", stdin=wanted) if wanted else ""
+        wanted = list(names)
+        if len(wanted) <= READ_SINGLY:
+            return [row for row in map(self.scratch.describe_object, wanted) if row]
+        listing = self.scratch.text("cat-file", "--batch-check", "--buffer", stdin="\n".join(wanted).encode())
         return [row for row in map(str.split, listing.splitlines()) if len(row) == 3]
 
     def _local_sizes(self, object_ids: set[str]) -> dict[str, int]:
@@ -182,8 +168,8 @@ def _pack(objects: Sequence[tuple[str, bytes]]) -> bytes:
     return bytes(pack) + hashlib.sha1(pack, usedforsecurity=False).digest()
 
 
-@lru_cache(maxsize=65_536)
+@lru_cache(maxsize=32_768)
 def _parse_row(row: bytes) -> tuple[str, Entry]:
     """Successive versions of a tree share nearly all their rows."""
     mode, _, name = decode(row[:-21]).partition(" ")
-    return name, Entry(mode.lstrip("0"), row[-20:].hex())
+    return intern(name), Entry(intern(mode.lstrip("0")), row[-20:].hex())

@@ -7,17 +7,16 @@ import shlex
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from backportbot.errors import GitError, scrub
 
-# Without this, the import runs `git version` and raises where git is missing.
-os.environ.setdefault("GIT_PYTHON_REFRESH", "quiet")
-
-import git
+if TYPE_CHECKING:
+    from backportbot.git.object_reader import ObjectReader
 
 log = logging.getLogger(__name__)
 # Git exports the first of these to aliases and hooks. The rest change what a pathspec or a diff means.
@@ -26,6 +25,7 @@ _REDIRECTIONS = re.compile(
     r"QUARANTINE_PATH|NAMESPACE|(?:INTERNAL_SUPER_)?PREFIX|(?:GRAFT|SHALLOW)_FILE|REPLACE_REF_BASE|CONFIG|"
     r"\w+_PATHSPECS|EXTERNAL_DIFF|DIFF_OPTS|ATTR_SOURCE)"
 )
+_INHERITED: list["ObjectReader | None"] = []
 
 
 def environment() -> dict[str, str]:
@@ -75,7 +75,8 @@ class Git:
         self.directory = directory
         self._env = dict(env or {})
         self._options = options
-        self._reader = _Reader(self)
+        self._reader: ObjectReader | None = None
+        self._reading = threading.Lock()
 
     def extended(self, env: Mapping[str, str], *options: str) -> "Git":
         return Git(self.directory, self._env | dict(env), self._options + options)
@@ -113,23 +114,32 @@ class Git:
     def text(self, *args: str, stdin: bytes = b"") -> str:
         return decode(self.run(*args, stdin=stdin)).strip()
 
-    def read_object(self, object_id: str) -> bytes | None:
-        """Reads through one long-lived `cat-file`, so this is for one thread at a time."""
-        try:
-            return self._reader.get_object_data(object_id)[3]
-        except ValueError:
-            return None
+    def read_object(self, object_id: str, kind: str | None = None) -> bytes | None:
+        """Reads through one long-lived `cat-file`. None if the object is missing, or is not of that kind."""
+        with self._reading, suppress(ValueError):
+            _, found_kind, _, content = self._opened_reader().get_object_data(object_id)
+            return content if not kind or os.fsdecode(found_kind) == kind else None
+        return None
+
+    def describe_object(self, name: str) -> list[str] | None:
+        """An object's id, type and size, through another long-lived `cat-file`."""
+        with self._reading, suppress(ValueError):
+            object_id, kind, size = self._opened_reader().get_object_header(name)
+            return [os.fsdecode(object_id), os.fsdecode(kind), str(size)]
+        return None
+
+    def after_fork(self) -> None:
+        """Leaves the parent's readers to it. They stay referenced, since their finalisers would end them."""
+        _INHERITED.append(self._reader)
+        self._reader, self._reading = None, threading.Lock()
 
     def close(self) -> None:
-        self._reader.clear_cache()
+        if self._reader is not None:
+            self._reader.clear_cache()
 
+    def _opened_reader(self) -> "ObjectReader":
+        if self._reader is None:
+            from backportbot.git.object_reader import ObjectReader  # GitPython is slow to import
 
-class _Reader(git.Git):
-    """GitPython's object reader, started by us: it can add to the environment, but not take from it."""
-
-    def __init__(self, owner: Git) -> None:
-        super().__init__(owner.directory)
-        self._start = owner.start
-
-    def execute(self, command: Any, *_: Any, **__: Any) -> Any:
-        return self.AutoInterrupt(self._start(*command[1:]), command)
+            self._reader = ObjectReader(self.directory, self.start)
+        return self._reader

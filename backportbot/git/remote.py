@@ -22,9 +22,12 @@ _FETCH = (
     "--no-recurse-submodules",
     "--no-auto-gc",
 )
+_NOTHING_TO_DEEPEN = re.compile("error processing shallow info|no commits selected for shallow requests")
 _PASSING = ("push_failed", "Check the network, and run again.")
+# Git's complaint also holds refs, commit ids and counts. None of those has a space, so each phrase here has one.
 _PUSH_REFUSALS = {
-    r"due to timeout|Internal Server Error|fatal error in commit_refs|returned error: (5\d\d|429)": _PASSING,
+    r"due to timeout|Internal Server Error|fatal error in commit_refs|(returned error:|HTTP) (5\d\d|429)\b": _PASSING,
+    r" \((failure|unpacker error)\)": _PASSING,
     r"verified signatures|signed commits": (
         "unsigned",
         'A rule asks for signed commits. Set git up to sign, or with a bot\'s token set pick.commit_via to "api".',
@@ -42,7 +45,8 @@ _PUSH_REFUSALS = {
         "push_rejected",
         "A protection rule or hook rejected it. Exempt the bot, or choose another name with pick.branch_name.",
     ),
-    r"403|401|[Pp]ermission|Authentication|could not read Username": (
+    r"(returned error:|HTTP) 40[13]\b|Permission (to|denied)|insufficient permission|Write access to|"
+    r"Authentication failed|could not read Username": (
         "no_permission",
         "The token needs `contents: write`. Without it, push to a fork with --push-remote.",
     ),
@@ -66,7 +70,10 @@ class Remote:
             repository.git.extended({}, "-c", f"remote.{name}.mirror=false") if self._is_mirror else repository.git
         )
         self._fetched: dict[str, str] = {}
+        self._tracked: dict[str, str] = {}  # the clone's refs for the branches, as they were last read
         self._stall: Stalled | None = None
+        self._lists_head = False
+        self._head: str | None = None
 
     def authenticate(self, server: str, token: str) -> None:
         """Offers this token to that server alone, in place of any that a checkout left behind."""
@@ -85,18 +92,37 @@ class Remote:
     @cached_property
     def branches(self) -> dict[str, str]:
         if not self.offline:
-            listing = self._ask("ls-remote", "--heads", "--", self._address)
+            listing = (
+                self._list_with_head() if self._lists_head else self._ask("ls-remote", "--heads", "--", self._address)
+            )
             return {name: commit for commit, name in re.findall(r"^(\w+)\trefs/heads/(.+)$", listing, re.M)}
         tracked = self._repository.refs(self._prefix)
         tracked.pop("HEAD", None)
         # A bare clone keeps the remote's branches as its own.
         return (self._repository.refs("refs/heads/") if self._repository.is_bare else {}) | tracked
 
+    def branches_at(self, commit: str) -> list[str]:
+        """The branches whose tip this is, or was when it was fetched."""
+        return [branch for branch, tip in (self.branches | self._fetched).items() if tip == commit]
+
     def default_branch(self) -> str | None:
         if self.offline:
             return (self._repository.symbolic_ref(f"{self._prefix}HEAD") or "").removeprefix(self._prefix) or None
-        found = re.match(r"ref: refs/heads/(.+)\t", self._ask("ls-remote", "--symref", "--", self._address, "HEAD"))
-        return found[1] if found else None
+        if self._lists_head:
+            _ = self.branches
+        elif self._head is None:
+            self._list_with_head()
+        return self._head or None
+
+    def expect_default_branch(self) -> None:
+        """Lets the first listing of the branches tell it too. For that, a server sends all of its refs."""
+        self._lists_head = self._head is None and "branches" not in self.__dict__
+
+    def _list_with_head(self) -> str:
+        listing = self._ask("ls-remote", "--symref", "--", self._address, "HEAD", "refs/heads/*")
+        found = re.search(r"^ref: refs/heads/(.+)\tHEAD$", listing, re.M)
+        self._head, self._lists_head = found[1] if found else "", False
+        return listing
 
     def refresh(self) -> None:
         self.__dict__.pop("branches", None)
@@ -113,7 +139,8 @@ class Remote:
                 self.fetch_commit(self.branches[branch])
                 self._fetched[branch] = self.branches[branch]
         elif new:
-            known = self._repository.refs(self._prefix)
+            is_current = all(self._tracked.get(branch) == self.branches[branch] for branch in new)
+            known = self._tracked if is_current else self._repository.refs(self._prefix)
             if stale := [branch for branch in new if known.get(branch) != self.branches[branch]]:
                 # A depth would cut short the history of a tip that is already here.
                 shallow = self._repository.shallow_commits()
@@ -121,6 +148,7 @@ class Remote:
                 self._fetch(map(self._refspec, absent), "--depth=1")
                 self._fetch(self._refspec(branch) for branch in stale if branch not in absent)
                 known = self._repository.refs(self._prefix)
+            self._tracked = known
             self._fetched |= {branch: known[branch] for branch in new}
         return {branch: self._fetched[branch] for branch in wanted}
 
@@ -139,10 +167,14 @@ class Remote:
     def deepen_to_fork(self, commit: str, branch: str, tip: str) -> None:
         """Completes a shallow clone's history of a commit and a branch back to where they part."""
         history = self._repository.history
-        if not self.offline and self._repository.shallow_commits() & set(history.ids(commit, f"^{tip}")):
-            self._fetch([commit], f"--shallow-exclude=refs/heads/{branch}")
+        if self.offline or not (cuts := self._repository.shallow_commits()):
+            return
+        if not cuts.isdisjoint(history.ids(commit, f"^{tip}")):
+            self._fetch_back_to([commit], branch)
             self._fetch(self._cuts(commit, 0), "--depth=2")
-            self.deepen([tip], min(ancestor.committed for ancestor in history.log(commit)))
+        elif cuts.isdisjoint(history.ids(tip, f"^{commit}")):
+            return
+        self.deepen([tip], min(ancestor.committed for ancestor in history.log(commit)))
 
     def fetch_offshoots(self, commits: Sequence[str], branch: str, tip: str) -> None:
         """Fetches public commits, together. A shallow clone gets their history back to where they leave a branch."""
@@ -155,7 +187,7 @@ class Remote:
 
         if shallow and not self.offline and cuts():
             reach = min(commit.committed for commit in history.log(tip))
-            self._fetch(sorted(cuts()), f"--shallow-exclude=refs/heads/{branch}")
+            self._fetch_back_to(sorted(cuts()), branch)
             self._fetch(sorted(cuts()), "--depth=2")  # this cuts the branch too, where they leave it
             self.deepen([tip], min(reach, *(commit.committed for commit in history.log(*commits))))
 
@@ -234,6 +266,14 @@ class Remote:
     def _refspec(self, branch: str) -> str:
         return f"+refs/heads/{branch}:{self._prefix}{branch}"
 
+    def _fetch_back_to(self, commits: Sequence[str], branch: str) -> None:
+        """Git fails where the branch holds the commits already, which leaves nothing to fetch."""
+        try:
+            self._fetch(commits, f"--shallow-exclude=refs/heads/{branch}")
+        except GitError as error:
+            if not _NOTHING_TO_DEEPEN.search(str(error)):
+                raise
+
     def _fetch(self, refspecs: Iterable[str], *options: str) -> None:
         if not self.offline and (wanted := list(refspecs)):
             self._ask(*_FETCH, "--refmap=", *options, "--", self._address, *wanted)
@@ -243,7 +283,7 @@ class Remote:
         from tenacity import Retrying, retry_if_result, stop_after_attempt, wait_exponential
 
         finished: Finished = Retrying(
-            retry=retry_if_result(lambda finished: finished.status != 0),
+            retry=retry_if_result(_may_pass),
             stop=stop_after_attempt(3),
             wait=wait_exponential(multiplier=0.25),
             before_sleep=lambda _: log.info("git %s from %s failed; trying again.", args[0], self.name),
@@ -263,6 +303,10 @@ class Remote:
         except Stalled as error:
             self._stall = error
             raise
+
+
+def _may_pass(finished: Finished) -> bool:
+    return finished.status != 0 and not _NOTHING_TO_DEEPEN.search(finished.complaint)
 
 
 def _refusal(branch: str, complaint: str) -> GitError:

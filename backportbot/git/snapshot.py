@@ -38,6 +38,12 @@ class Snapshot:
             yield from (found for found in self._walk(top.id, prefix) if found[0] not in self.edits)
         yield from ((path, entry) for path, entry in self.edits.items() if entry and path.startswith(prefix))
 
+    def texts(self, start: str) -> dict[str, str]:
+        """What one file holds, or each file below one folder."""
+        entry = self.get(start)
+        found = [(start, entry)] if entry and entry.is_file else self.files(start)
+        return {path: self.objects.blobs.text_or_empty(entry) for path, entry in found if entry.is_file}
+
     def differences(self, other: "Snapshot") -> dict[str, Entry | None]:
         """The edits that turn this snapshot into another."""
         gone = {path: None for path, _ in self.files_unlike(other)}

@@ -1,5 +1,6 @@
 """The bot's own work trees, for `resolve`, `verify` and the resolver."""
 
+import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from backportbot.git.snapshot import Snapshot
 from backportbot.model import Conflict, Entry
 
 _WHOLE = ("-c", "core.sparseCheckout=false", "-c", "index.sparse=false")  # a conflict may lie outside the user's cone
+_MARKER = re.compile(rb"^(?:<{7}|>{7})", re.M)
 
 
 class WorkTree:
@@ -51,19 +53,34 @@ class WorkTree:
 
     def edit(self, paths: Sequence[str], *, mergetool: bool) -> None:
         """A merge tool needs unmerged files. With none, as at a suggestion, the editor opens instead."""
-        git, unmerged = Git(self.path), sorted(self.unmerged())
+        git, finished = Git(self.path), self._finished()
+        if mergetool and finished:  # the tool would start them over from the index's three versions
+            self._git.run("add", "--", *finished)
+        unmerged = sorted(self.unmerged())
         if mergetool and unmerged:
             status = git.attend("-c", "mergetool.keepBackup=false", "mergetool", "--no-prompt")
         elif (editor := git.attempt("var", "GIT_EDITOR")).status:
             notices.warn("Git knows no editor. Set core.editor or EDITOR, or open the files yourself.")
             return
         else:
-            files = [f"./{path}" for path in paths or unmerged if (self.path / path).is_file()]
+            waiting = [path for path in paths or unmerged if path not in finished]
+            files = [f"./{path}" for path in waiting or finished if (self.path / path).is_file()]
             # As an alias, the setting is read by the same shell as when git starts the editor.
             alias = f"alias.backportbot-edit=!{decode(editor.out).strip()}"
             status = git.attend("-c", alias, "backportbot-edit", *files) if files else 0
         if status:
             notices.warn(f"The tool ended with status {status}. The pause stays, in {self.path}.")
+
+    def _finished(self) -> list[str]:
+        """The unmerged text files that both sides have, and whose markers someone has removed."""
+        stages: dict[str, set[str]] = {}
+        for row in decode(self._git.run("ls-files", "--unmerged", "-z")).split("\0")[:-1]:
+            entry, _, path = row.partition("\t")
+            stages.setdefault(path, set()).add(entry[-1])
+        on_both_sides = (self.path / path for path, found in stages.items() if found >= {"2", "3"})
+        contents = {file: file.read_bytes() for file in on_both_sides if file.is_file() and not file.is_symlink()}
+        finished = (file for file, content in contents.items() if b"\0" not in content and not _MARKER.search(content))
+        return [file.relative_to(self.path).as_posix() for file in finished]
 
     def unmerged(self) -> set[str]:
         return set(decode(self._git.run("diff", "--name-only", "--diff-filter=U", "-z")).split("\0")) - {""}
@@ -78,6 +95,7 @@ class WorkTree:
     def capture(self, shown: Snapshot, added: Sequence[str] = ()) -> Snapshot:
         """What was shown, with its edits and the `added` files, in the scratch store. The index stays as it is."""
         index = Path(self._git.text("rev-parse", "--path-format=absolute", "--git-path", "index"))
+        index.with_name("index.backportbot.lock").unlink(missing_ok=True)  # left by a run that was killed here
         copy = shutil.copy2(index, index.with_name("index.backportbot"))
         store = self._repository.objects.store
         git = self._git.extended({"GIT_INDEX_FILE": str(copy), "GIT_OBJECT_DIRECTORY": str(store)})
@@ -103,7 +121,7 @@ def throwaway(repository: Repository, head: str, tree: str, conflicts: Sequence[
     """A work tree in a repository of its own, which has none of the clone's remotes or credentials."""
     with tempfile.TemporaryDirectory(prefix="backportbot-work-", ignore_cleanup_errors=True) as folder:
         path = Path(folder)
-        Git(path).run("init", "--quiet", "--template=")
+        Git(path).run("init", "--quiet", "--template=", "--object-format=sha1")
         repository.objects.lend(path / ".git/objects")
         (path / ".git/shallow").write_text("".join(f"{commit}\n" for commit in repository.shallow_commits()), "ascii")
         repository.objects.prefetch(

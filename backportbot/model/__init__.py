@@ -14,6 +14,7 @@ from backportbot.model.hosted import (
     Review,
 )
 from backportbot.model.objects import Commit, Entry, FileChange, Person
+from backportbot.model.threads import Thread
 from backportbot.model.verdicts import (
     Adaptation,
     Choice,
@@ -56,5 +57,6 @@ __all__ = [
     "Release",
     "Review",
     "Status",
+    "Thread",
     "Verdict",
 ]

@@ -4,6 +4,7 @@ from datetime import UTC, datetime
 
 from msgspec import Struct
 
+from backportbot import dialects
 from backportbot.model.hosted import Pull
 from backportbot.model.objects import Commit
 
@@ -22,7 +23,7 @@ class Key(str):
 
     def reference(self, repository: str = "") -> str:
         """How text refers to the change, so that the forge links it."""
-        return f"{repository}#{self}" if self.number else f"{repository}@{self}".removeprefix("@")
+        return repository + dialects.current().pull(self) if self.number else f"{repository}@{self}".removeprefix("@")
 
 
 class Change(Struct, frozen=True):
@@ -37,6 +38,7 @@ class Change(Struct, frozen=True):
     originals: tuple[int, ...] = ()  # when it is itself a backport: of which pull requests
     within: Commit | None = None  # the trunk's commit that brought it in along with other changes
     awaits_trunk: bool = False  # merged into a feature branch, which has not brought it to the trunk
+    is_private: bool = False  # on no branch of the remote, so no server may be asked about it
 
     @property
     def keys(self) -> tuple[Key, ...]:
@@ -64,5 +66,5 @@ class Change(Struct, frozen=True):
         """A time before which no backport of it can have been opened."""
         if self.originals:
             return NEVER
-        written = datetime.fromtimestamp(min(int(commit.authored.split()[0]) for commit in self.history), UTC)
+        written = datetime.fromtimestamp(min(commit.authored_at for commit in self.history), UTC)
         return min(written, self.pull.created_at) if self.pull else written

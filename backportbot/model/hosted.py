@@ -6,10 +6,15 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
+from backportbot.model.threads import Thread
+
+ReviewState = Literal["approved", "changes requested", "dismissed", "commented"]
+
 
 class Account(Struct, frozen=True):
     login: str
     is_bot: bool = False
+    is_gone: bool = False  # the forge has deleted it
 
 
 class Milestone(Struct, frozen=True):
@@ -43,6 +48,10 @@ class Pull(Struct, frozen=True, kw_only=True):
     mergeable: bool | None = None
     merged_by: Account | None = None
 
+    @property
+    def thread(self) -> Thread:
+        return Thread.of_pull(self.number)
+
 
 class Proposed(NamedTuple):
     """A commit on a pull request's own branch."""
@@ -50,6 +59,15 @@ class Proposed(NamedTuple):
     id: str
     email: str
     message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.strip().partition("\n")[0].strip()
+
+    @property
+    def fingerprint(self) -> tuple[str, str]:
+        """What a rebase keeps."""
+        return self.email.casefold(), self.subject
 
 
 class Issue(Struct, frozen=True, kw_only=True):
@@ -64,19 +82,32 @@ class Issue(Struct, frozen=True, kw_only=True):
     created_at: datetime
     is_locked: bool = False
 
+    @property
+    def thread(self) -> Thread:
+        return Thread(self.number, self.is_pull)
+
 
 class Comment(Struct, frozen=True):
     id: int
-    issue: int
+    thread: Thread
     body: str
     author: Account
     created_at: datetime
     reactions: int = 0
+    is_edited: bool = False  # told only where people who cannot write may edit it
+
+
+class Edit(NamedTuple):
+    """A change to an issue's description."""
+
+    by: Account
+    at: datetime
+    is_tick: bool = False  # the forge says no more than that a box was ticked or unticked
 
 
 class Review(Struct, frozen=True):
     author: Account
-    state: str
+    state: ReviewState
 
 
 class LabelEvent(Struct, frozen=True):
@@ -94,7 +125,7 @@ class Job(Struct, frozen=True):
     name: str
     state: Literal["passed", "failed", "running"]
     workflow: str = ""
-    run: int | None = None  # its Actions run; None for an outside CI
+    run: int | None = None  # its run in the forge's own CI; None for an outside CI
     id: int | None = None  # None for a run that has no jobs yet
     file: str = ""  # its workflow's. `workflow` may be the title of this one run
 
@@ -108,12 +139,22 @@ class Release(Struct, frozen=True):
     prerelease: bool
     url: str
     published_at: datetime | None = None
+    may_be_latest: bool = True  # only written; no forge tells it of a draft
+
+
+class Advisory(NamedTuple):
+    """A security advisory that the repository has published."""
+
+    ids: tuple[str, ...]
+    summary: str
+    description: str
+    published_at: datetime
 
 
 class Wanted(NamedTuple):
     """What a job is about to read."""
 
-    threads: Collection[int] = ()  # issues with their comments; pull requests also with reviews and label events
+    threads: Collection[Thread] = ()  # issues with their comments; pull requests also with reviews and label events
     tested: Collection[int] = ()  # pull requests with their reviews and CI
     heads: Collection[str] = ()  # the same, for those from branches of these names
     branches: Collection[str] = ()  # their pull requests and rules

@@ -41,6 +41,11 @@ class Commit(Struct, frozen=True, gc=False):
     message: str
 
     @property
+    def authored_at(self) -> int:
+        """Seconds since 1970. Git keeps commits whose date it cannot read, and those count as that old."""
+        return int(self.authored.partition(" ")[0] or 0)
+
+    @property
     def subject(self) -> str:
         return self.message.lstrip().partition("\n")[0].strip()
 
@@ -51,3 +56,10 @@ class Commit(Struct, frozen=True, gc=False):
     @property
     def is_merge(self) -> bool:
         return len(self.parents) > 1
+
+
+class FileEdit(NamedTuple):
+    """What one commit did to one file."""
+
+    commit: Commit
+    file: FileChange

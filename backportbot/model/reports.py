@@ -6,11 +6,18 @@ from typing import Generic, Literal, TypeVar
 from msgspec import Struct
 
 from backportbot.errors import BackportbotError, ExitCode
+from backportbot.model.requests import Obstacle, Request
 from backportbot.model.verdicts import Adaptation, Chosen, ConflictKind, FileVerdict, Prerequisite, Reason, Status
 
 T = TypeVar("T")
 ItemState = Literal["queued", "conflict", "testing", "in review", "merged", "already present", "dropped", "unconfirmed"]
-BlockerKind = Literal["open", "conflict", "unticked", "requested", "ci", "follow-up", "reverted"]
+BlockerKind = Literal[
+    "open", "conflict", "unticked", "requested", "ci", "follow-up", "reverted", "partial", "security", "regression"
+]
+Answer = Literal[
+    "due", "deferred", "open", "present", "conflict", "waiting", "backport_closed", "backport_reverted", "frozen",
+    "not_merged", "closed", "feature_branch", "reverted", "skipped", "failed", "not_asked",
+]  # fmt: skip
 
 
 class Preview(Struct, frozen=True):
@@ -63,11 +70,16 @@ class Row(Struct, frozen=True, kw_only=True):
     preview: Preview | None = None
     score: float | None = None
     score_reasons: tuple[str, ...] = ()
+    ranked_by: str | None = None
     affected: bool | None = None
     introduced_by: tuple[str, ...] = ()
     follow_ups: tuple[str, ...] = ()
     follow_up_details: tuple[FollowUpDetail, ...] = ()
     released_in: str | None = None
+    missing: tuple[str, ...] = ()
+    confirmed: bool | None = None
+    advisories: tuple[str, ...] = ()
+    notes_only: bool = False
 
 
 class Cause(Struct, frozen=True):
@@ -88,6 +100,9 @@ class PausedAt(Struct, frozen=True):
     total: int
     commit: str
     files: tuple[PausedFile, ...]
+    commit_title: str = ""
+    commit_position: int = 1  # among those of its change that the branch lacks
+    commit_total: int = 1
 
 
 class TrackedItem(Struct, frozen=True):
@@ -111,6 +126,8 @@ class Blocker(Struct, frozen=True):
     kind: BlockerKind
     reason: str
     waived_by: str | None = None
+    title: str = ""  # of the item, where it is a change
+    backport_pull: int | None = None  # the open backport that it waits for
 
 
 class NotesEntry(Struct, frozen=True):
@@ -121,6 +138,8 @@ class NotesEntry(Struct, frozen=True):
     category: str
     note: str | None = None  # empty where the author says that none is needed
     backported: bool = False
+    advisories: tuple[str, ...] = ()
+    notes_only: bool = False
 
 
 class Standing(Struct, frozen=True, kw_only=True):
@@ -146,12 +165,32 @@ class Cut(Struct, frozen=True):
 
 
 class Drafted(Struct, frozen=True):
+    """One branch's draft or, in a release of several, why it has none."""
+
     branch: str
-    tag: str
-    commit: str
+    tag: str | None
+    commit: str | None
     prerelease: bool
-    url: str | None
-    notes: str
+    url: str | None = None
+    notes: str = ""
+    latest: bool = False
+    ready: bool = False
+    blockers: tuple[Blocker, ...] = ()
+    error: BackportbotError | None = None
+    draft: bool = True  # False on a forge that has no drafts, where a `url` is the published release's
+
+
+class Prepared(Struct, frozen=True):
+    branch: str
+    tag: str | None
+    status: Literal["prepared", "unchanged", "kept", "blocked", "failed"]
+    commit: str | None = None
+    files: tuple[str, ...] = ()
+    head: str | None = None  # the branch that holds the commit
+    pull_request: int | None = None
+    url: str | None = None
+    reason: str | None = None
+    reason_code: str | None = None
 
 
 class Written(Struct, frozen=True):
@@ -172,6 +211,24 @@ class Diagnosis(Struct, frozen=True):
     check: str
     level: Literal["ok", "note", "warning", "problem"]
     detail: str
+
+
+class Explanation(Struct, frozen=True, kw_only=True):
+    """What the bot makes of one change on one target."""
+
+    source: str
+    title: str
+    target: str | None  # None for a request that names no branch
+    answer: Answer | Obstacle
+    reason: str
+    requests: tuple[Request, ...]
+    landed: str
+    branch_has: str | None
+    backport_pull: int | None
+    run: str | None
+    catch_up: bool  # whether the next catch-up opens the backport
+    advice: str | None
+    command: str | None
 
 
 class Report(Struct, Generic[T], frozen=True):
@@ -195,6 +252,10 @@ class ResolveReport(Report[Row], frozen=True):
     paused: PausedAt | None = None
 
 
+class SweepReport(Report[Row], frozen=True):
+    looked_back_to: dict[str, str | None]  # by branch: a date, tag or commit, or None for its cut
+
+
 class AbortReport(Report[Row], frozen=True):
     aborted: bool
 
@@ -216,8 +277,8 @@ class NotesReport(Report[NotesEntry], frozen=True):
 class ReleaseReport(Report[Drafted], frozen=True):
     ready: bool
     blockers: tuple[Blocker, ...]
-    commit: str
-    tag: str
+    commit: str | None  # with several branches, each row has its own
+    tag: str | None
 
 
 class InitReport(Report[Written], frozen=True):

@@ -1,7 +1,7 @@
 """What can be said of a change on a branch."""
 
 from enum import StrEnum, auto
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -56,8 +56,17 @@ class Reason(StrEnum):
     TOO_MANY_COMMITS = auto()
 
 
+# `present` takes evidence from the branch's files, so it has a verdict of its own: `engine.presence.Present`.
+Unproved = Literal[Status.CLEAN, Status.RESOLVED, Status.SUGGESTED, Status.CONFLICT, Status.SKIPPED, Status.FAILED]
+
+
+def unproved(status: Status) -> Unproved:
+    """For a status that was written down. What calls itself `present` there is only passed over."""
+    return Status.SKIPPED if status is Status.PRESENT else status
+
+
 class Verdict(NamedTuple):
-    status: Status
+    status: Unproved
     reason: Reason | None = None
     text: str | None = None  # for people
     fault: BackportbotError | None = None
@@ -68,6 +77,7 @@ class Chosen(StrEnum):
 
     REQUESTED = "requested"
     FOLLOW_UP = "follow-up"
+    REGRESSION = "regression"
     FIX = "fix"
     LIKELY = "likely"
 
@@ -76,6 +86,28 @@ class Choice(NamedTuple):
     code: Chosen
     text: str
     is_revert: bool = False
+
+
+class Security(NamedTuple):
+    """What a change has to do with security."""
+
+    advisories: tuple[str, ...] = ()  # that it mends
+    is_fix: bool = False
+    is_possible: bool = False  # it is a fix, or its title or a label has a word such as "vulnerable"
+    is_note: bool = False  # it only writes notes
+    announces: tuple[str, ...] = ()  # the advisories that such a note names
+    summary: str = ""  # of the fault, in the project's own words
+
+    @property
+    def description(self) -> str:
+        return f"a security fix ({', '.join(self.advisories)})" if self.advisories else "a security fix"
+
+    def after(self, reverted: "Security") -> "Security":
+        """For a change that lands another again, and seldom repeats its marks."""
+        if not reverted.is_fix or self.is_note:
+            return self
+        advisories = tuple(sorted({*self.advisories, *reverted.advisories}))
+        return Security(advisories, is_fix=True, is_possible=True, summary=self.summary or reverted.summary)
 
 
 class ConflictKind(StrEnum):
