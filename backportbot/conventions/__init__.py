@@ -1,0 +1,1 @@
+"""How projects write things: references, commit messages, versions, labels and titles. Pure functions on text."""

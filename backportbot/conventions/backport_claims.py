@@ -1,0 +1,65 @@
+"""The pull requests that a title and a description state that they are a backport of. A mere mention is no claim."""
+
+import re
+
+from backportbot.conventions import references
+from backportbot.conventions.patterns import compiled_on_use
+from backportbot.conventions.references import NUMBERED
+
+PICKING = r"(?:back[- ]?port|cherry[- ]?pick)(?:s|ed|ing)?"
+_SPEAKS_OF_PICKING = compiled_on_use(PICKING, re.I)
+_LISTED = rf"(?:(?:PR|MR|pull request|merge request)s? ?)?\(?{NUMBERED}\)?"
+_BACKPORT_OF = compiled_on_use(
+    rf"\b{PICKING}[\]:]{{0,2}} {{0,3}}(?:(?:of|from|for):? {{1,3}})?(?:{_LISTED}(?:[ ,&+]{{0,4}}(?:and )?)){{1,100}}",
+    re.I,
+)
+_TAGGED = compiled_on_use(rf"\[{NUMBERED}/\w+ backport\]")
+_TITLE_OF_A_PICK = compiled_on_use(rf"(?:\[[^\]]*\] *)*\[?{PICKING}\b", re.I)
+_IN_BRACKETS = compiled_on_use(r"\([^()]*\)")
+_DOUBTED = compiled_on_use(
+    r"\b(?:not?|don't|never|needs?|requires?|after|before|should|will|todo|partial(?:ly)?|part of|revert)\b", re.I
+)
+# "Needed for the backport of #1" speaks of a backport that is somewhere else.
+_ANOTHER_ONE = compiled_on_use(
+    r"\b(?:for|by|with|without|of|in|from|on|until|once|since|(?:prior|related|up) to|see"
+    r"|prepar\w+(?: to)?|enabl\w+|allow\w*|(?:un)?block\w*|eases?|helps?|precedes|follows|fix(?:es)?|breaks|broke)"
+    r" (?:the|a|an|our|its) (?:\w+ )?$"
+    r"|\b(?:(?:needed|required|necessary|prerequisite|preparation|prep|groundwork|ready) (?:for|to|by|of)"
+    r"|in order to|so (?:that )?we can|prepar\w+(?: for| to)?|enabl\w+|allow\w*|(?:un)?block\w*) $",
+    re.I,
+)
+_REACH_OF_A_DOUBT = 30  # characters before a claim
+_LONGEST_TITLE = 1_000
+
+
+def backported(title: str, body: str = "") -> list[int]:
+    return references.our_pulls(claimed(title, body))
+
+
+def claimed(title: str, body: str) -> list[references.Reference]:
+    title = title[:_LONGEST_TITLE]
+    if _DOUBTED.match(title.lstrip("[\"' ")):
+        return []
+    found: list[references.Reference] = []
+    if _SPEAKS_OF_PICKING.search(title):
+        masked = references.mask(title)
+        found += [*masked.matched(_TAGGED), *_stated_in(title)]
+    for line in body.splitlines() if _SPEAKS_OF_PICKING.search(body) else ():
+        found += _stated_in(line)
+    if _TITLE_OF_A_PICK.match(title):
+        found += references.mask(title).matched(_IN_BRACKETS)
+    return found
+
+
+def _stated_in(line: str) -> list[references.Reference]:
+    if line.lstrip().startswith(">") or not _SPEAKS_OF_PICKING.search(line):
+        return []
+    masked, found = references.mask(line), []
+    for claim in _BACKPORT_OF.finditer(masked.text):
+        before = masked.text[max(0, claim.start() - _REACH_OF_A_DOUBT) : claim.start()]
+        if not (_DOUBTED.search(before) or _ANOTHER_ONE.search(before)):
+            found += masked.within(*claim.span())
+    for link in masked.by_position.values():  # the claim may stand in a link's own text
+        words, is_link, _ = line[link.start + 1 : link.end].partition("](")
+        found += [link] if is_link and _stated_in(line[: link.start][-_REACH_OF_A_DOUBT:] + words) else []
+    return found

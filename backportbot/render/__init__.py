@@ -1,0 +1,1 @@
+"""The text that the bot writes: templates, Markdown, markers and reports."""

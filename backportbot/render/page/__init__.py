@@ -1,0 +1,1 @@
+"""The release page: the overview as one HTML file."""

@@ -1,1 +1,0 @@
-"""Pure functions over text and values."""
