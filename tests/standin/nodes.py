@@ -67,6 +67,11 @@ def _repository(repo, user):
         in_order = sorted(chosen, key=lambda each: each.updated, reverse=True) if orderBy else chosen
         return _page(repo, in_order, partial(_thread, repo, user))(first)
 
+    def issues(**filters):
+        if "issues" in repo.unreadable:
+            raise Unanswered("FORBIDDEN", "Resource not accessible by integration")
+        return listing(repo.issues(), **filters)
+
     def ref(qualifiedName):
         branch = qualifiedName.removeprefix("refs/heads/")
         rules = [{"type": "REQUIRED_SIGNATURES"}] * (repo.signatures.get(branch) == "ruleset")
@@ -77,9 +82,10 @@ def _repository(repo, user):
         "nameWithOwner": repo.name,
         "viewerPermission": None if user.endswith("[bot]") else repo.permissions.get(user, "read").upper(),
         "pullRequest": partial(thread, kinds=("PullRequest",)),
+        "issue": partial(thread, kinds=("Issue",)),
         "issueOrPullRequest": thread,
         "pullRequests": partial(listing, repo.pulls()),
-        "issues": partial(listing, repo.issues()),
+        "issues": issues,
         "object": lambda oid: _commit(repo, user, oid),
         "ref": ref,
     }
@@ -114,8 +120,13 @@ def _thread(repo, user, thread):
         "labels": _page(repo, shape["labels"]),
         "assignees": _page(repo, shape["assignees"]),
         "comments": _page(repo, repo.comments_on(thread.number), partial(_comment, user)),
+        "userContentEdits": _page(repo, thread.versions[::-1], _version),
     }
     return node | _pull(repo, user, thread, shape) if thread.base else node
+
+
+def _version(saved):
+    return {"editor": _actor(saved[0]), "editedAt": shapes.time(saved[1])}
 
 
 def _pull(repo, user, pull, shape):
@@ -126,6 +137,11 @@ def _pull(repo, user, pull, shape):
     def event(kind, name, by, at):
         fields = {"label": {"name": name}, "milestoneTitle": name}
         return {"__typename": _EVENTS[kind], "actor": _actor(by), "createdAt": shapes.time(at), **fields}
+
+    def head_repository():
+        if pull.head_repository in repo.hub.behind_saml:
+            raise Unanswered("FORBIDDEN", "Resource protected by organization SAML enforcement.")
+        return shape["head"]["repo"] and {"nameWithOwner": shape["head"]["repo"]["full_name"]}
 
     def timeline(first, itemTypes):
         events = [event(*each) for each in pull.events if f"{each[0].upper()}_EVENT" in itemTypes]
@@ -139,7 +155,7 @@ def _pull(repo, user, pull, shape):
         "headRefName": pull.head,
         "headRefOid": pull.head_commit,
         "mergedBy": _actor(pull.merged_by),
-        "headRepository": shape["head"]["repo"] and {"nameWithOwner": shape["head"]["repo"]["full_name"]},
+        "headRepository": head_repository,
         "mergeCommit": pull.merge_commit and {"oid": pull.merge_commit},
         "commits": _page(repo, pull.commits, lambda commit: {"commit": _commit(repo, user, commit)}),
         "reviews": _page(repo, pull.reviews, review),

@@ -179,16 +179,24 @@ def pulls_of_commit(call, commit):
 
 @route("GET", "/issues")
 def list_issues(call):
+    call.need("issues")
     wanted = set(filter(None, call.query.get("labels", "").split(",")))
+    milestone = call.repo.milestones[int(call.query["milestone"]) - 1] if "milestone" in call.query else None
     return [
         shapes.issue(call.repo, thread)
         for thread in call.in_state(call.repo.threads.values())
-        if wanted <= set(thread.labels)
+        if wanted <= set(thread.labels) and milestone in (None, thread.milestone)
     ]
+
+
+@route("GET", "/milestones")
+def list_milestones(call):
+    return [{"number": n, "title": title, "description": None} for n, title in enumerate(call.repo.milestones, 1)]
 
 
 @route("GET", "/search/issues", key="items")
 def search(call):
+    call.need("issues")
     phrases = re.findall(r'"([^"]*)"', call.query["q"])
     if f"repo:{call.repo.name} " not in call.query["q"]:
         raise invalid("The listed users and repositories cannot be searched")
@@ -203,6 +211,7 @@ def search(call):
 
 @route("POST", "/issues", 201)
 def create_issue(call):
+    call.need("issues")
     if not call.repo.has_issues:
         raise Refusal(410, "Issues has been disabled in this repository.")
     made = call.repo.open_issue(call.text("title", 256), call.text("body", 65536), call.user)
@@ -384,9 +393,19 @@ def rerun_failed(call, wanted):
     return _rerun(call, "failed", lambda run, job, result: run == int(wanted) and result == "failure")
 
 
+@route("GET", "/security-advisories")
+def list_advisories(call):
+    call.need("repository_advisories")
+    return [each for each in call.repo.advisories if call.query.get("state") in (None, each["state"])]
+
+
+def _as_answered(release):
+    return {name: value for name, value in release.items() if name != "make_latest"}
+
+
 @route("GET", "/releases")
 def list_releases(call):
-    return call.repo.releases[::-1]
+    return [_as_answered(release) for release in reversed(call.repo.releases)]
 
 
 @route("POST", "/releases", 201)
@@ -398,14 +417,14 @@ def create_release(call):
     call.repo.releases.append(
         call.body | {"id": number, "html_url": f"{call.repo.hub.url}/{call.repo.name}/releases/{number}"}
     )
-    return call.repo.releases[-1]
+    return _as_answered(call.repo.releases[-1])
 
 
 @route("PATCH", "/releases/{release_id}")
 def edit_release(call, wanted):
     release = next(release for release in call.repo.releases if release["id"] == int(wanted))
     release |= call.body
-    return release
+    return _as_answered(release)
 
 
 @route("DELETE", "/releases/{release_id}", 204)

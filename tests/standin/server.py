@@ -7,8 +7,10 @@ import re
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from http import HTTPStatus
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
@@ -28,13 +30,19 @@ class Exchange:
     status: int = 0
     answer: object = None
 
+    @property
+    def points(self):
+        """What it costs of GraphQL's quota."""
+        return graphql.points(**self.body) if self.path == "/api/graphql" else 0
+
 
 @dataclass
 class Fault:
     """Strikes `times` of the requests whose "VERB path" matches, after letting `skip` of them pass.
 
     Kinds: before and after (a 5xx, before or after the request takes effect), drop (no answer, after),
-    limit (a rate limit of `seconds`), refuse (403), and call (runs `action` after it, and answers as usual).
+    limit (a rate limit of `seconds`), refuse (403), empty (a 200 without a body),
+    hang up (a push gets no status, and takes no effect), and call (runs `action` after it, and answers as usual).
     """
 
     kind: str
@@ -44,6 +52,8 @@ class Fault:
     times: int = 1
     seconds: int = 0
     action: Callable | None = None
+    status: int = 502  # of before and after
+    headers: dict | tuple = ()
     struck: int = 0
 
     def strikes(self, exchange):
@@ -77,10 +87,14 @@ class LocalServer(ThreadingHTTPServer):
 
 
 class Server(LocalServer):
-    def __init__(self, hub, port=0):
+    def __init__(self, hub, port=0, handler=None):
         self.hub, self.log, self.faults, self.git_log = hub, [], [], []
-        super().__init__(_Handler, port)
+        super().__init__(handler or _Handler, port)
         hub.url = self.url
+
+    @property
+    def points(self):
+        return sum(exchange.points for exchange in self.log)
 
     @property
     def writes(self):
@@ -97,7 +111,7 @@ class Responder(BaseHTTPRequestHandler):
     def do_GET(self):
         self.respond()
 
-    do_POST = do_PATCH = do_DELETE = do_GET
+    do_POST = do_PUT = do_PATCH = do_DELETE = do_GET
 
     def content(self):
         if self.headers.get("Transfer-Encoding") != "chunked":
@@ -121,24 +135,23 @@ class Responder(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
 
-class _Handler(Responder):
+class ForgeHandler(Responder):
+    """Git, the log and the faults. A forge adds `api`, `git_target`, `may_push` and the wording of its refusals."""
+
     def respond(self):
         server, url, content = self.server, urlsplit(self.path), self.content()
         is_api = url.path.startswith("/api/")
-        scheme, _, secret = self.headers.get("Authorization", "").partition(" ")
-        user = server.hub.tokens.get(
-            base64.b64decode(secret).decode().partition(":")[2] if scheme.lower() == "basic" else secret
-        )
+        user = server.hub.tokens.get(self.token())
         if not is_api and "git-receive-pack" in self.path and not user:
             return self.send(401, b"", {"WWW-Authenticate": 'Basic realm="git"'})
-        body = json.loads(content) if is_api and content else None
+        body = self.parsed(content) if is_api and content else None
         if url.path == "/api/graphql":
             is_write = body["query"].startswith("mutation")
         else:
             is_write = self.command != "GET" and (is_api or url.path.endswith("git-receive-pack"))
         exchange = Exchange(
             self.command,
-            url.path.removeprefix("/api/v3"),
+            url.path.removeprefix(self.api_root),
             dict(parse_qsl(url.query)),
             body,
             is_write,
@@ -148,22 +161,66 @@ class _Handler(Responder):
             (server.log if is_api else server.git_log).append(exchange)
             fault = next((fault for fault in server.faults if fault.strikes(exchange)), Fault("none"))
         if fault.kind == "limit":
-            return self.send(
-                403 if is_api else 429,
-                {"message": "You have exceeded a secondary rate limit."},
-                {"Retry-After": fault.seconds},
-            )
+            status, message = self.rate_limit
+            return self.send(status if is_api else 429, {"message": message}, {"Retry-After": fault.seconds})
+        if fault.kind == "empty":
+            return self.send(200, b"")
+        if fault.kind == "hang up":
+            return self.send(200, b"0009\x0100000000", {"Content-Type": "application/x-git-receive-pack-result"})
         if fault.kind == "refuse":
-            return self.send(403, {"message": "Resource not accessible by integration"})
+            return self.send(403, {"message": self.refusal})
         answer = (
-            None if fault.kind == "before" else self._api(exchange, user) if is_api else self._git(url, content, user)
+            None if fault.kind == "before" else self._api(exchange, user) if is_api else self.git(url, content, user)
         )
         if fault.action:
             fault.action()
         if fault.kind == "drop":
             self.close_connection = True
             return None
-        return self.send(502, {"message": "Bad Gateway"}) if fault.kind in ("before", "after") else self.send(*answer)
+        if fault.kind in ("before", "after"):
+            return self.send(fault.status, {"message": HTTPStatus(fault.status).phrase}, fault.headers)
+        return self.send(*answer)
+
+    def token(self):
+        scheme, _, secret = self.headers.get("Authorization", "").partition(" ")
+        return base64.b64decode(secret).decode().partition(":")[2] if scheme.lower() == "basic" else secret
+
+    def parsed(self, content):
+        return json.loads(content)
+
+    def git(self, url, content, user, config=()):
+        name, rest_of_path = self.git_target(url.path)
+        repo = self.server.hub.find(name)
+        if not repo or ("git-receive-pack" in self.path and not self.may_push(repo, user)):
+            return 403 if repo else 404, b"Permission denied"
+        env = os.environ | {
+            "GIT_PROJECT_ROOT": str(self.server.hub.root),
+            "GIT_HTTP_EXPORT_ALL": "1",
+            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
+            "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
+            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
+            "REQUEST_METHOD": self.command,
+            "PATH_INFO": f"/{repo.path.relative_to(self.server.hub.root).as_posix()}{rest_of_path}",
+            "QUERY_STRING": url.query,
+        }
+        output = subprocess.run(
+            ["git", *config, "http-backend"], input=content, env=env, capture_output=True, check=False
+        ).stdout
+        head, _, answer = output.partition(b"\r\n\r\n")
+        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
+        return int(headers.pop("Status", "200")[:3]), answer, headers
+
+
+class _Handler(ForgeHandler):
+    api_root = "/api/v3"
+    rate_limit = 403, "You have exceeded a secondary rate limit."
+    refusal = "Resource not accessible by integration"
+
+    def git_target(self, path):
+        return re.fullmatch(r"/([^/]*/?[^/]*?)(?:\.git)?(/.*)?", path).groups("")
+
+    def may_push(self, repo, user):
+        return _may_write(repo, user)
 
     def _api(self, exchange, user):
         headers = {}
@@ -171,14 +228,39 @@ class _Handler(Responder):
             with self.server.hub.lock:
                 if not user:
                     raise Refusal(401, "Bad credentials")
+                is_paid = self._charge(exchange, headers)
                 if exchange.path == "/api/graphql":
-                    exchange.status, exchange.answer = 200, graphql.answer(self.server.hub, user, **exchange.body)
+                    exchange.status, exchange.answer = self._graphql(exchange, user, is_paid)
+                elif not is_paid:
+                    raise Refusal(403, "API rate limit exceeded")
+                elif exchange.path == "/user":
+                    if user.endswith("[bot]"):
+                        raise Refusal(403, "Resource not accessible by integration")
+                    exchange.template, exchange.status, exchange.answer = "/user", 200, {"login": user}
                 else:
                     self._rest(exchange, user, headers)
         except Refusal as refusal:
             exchange.status, exchange.answer = refusal.status, refusal.body
             headers |= {"Location": f"{self.server.url}/api/v3{refusal.location}"} if refusal.location else {}
         return exchange.status, exchange.answer, headers
+
+    def _charge(self, exchange, headers):
+        """Whether anything was left of the request's quota."""
+        quotas, name = self.server.hub.quotas, "graphql" if exchange.path == "/api/graphql" else "core"
+        if name not in quotas:
+            return True
+        before = quotas[name]
+        quotas[name] = max(0, before - (exchange.points or 1))
+        told = {"limit": 1000, "remaining": quotas[name], "reset": int(time.time()) + 2400, "resource": name}
+        headers |= {f"x-ratelimit-{key}": value for key, value in told.items()}
+        return before > 0
+
+    def _graphql(self, exchange, user, is_paid):
+        if not is_paid:
+            return 200, {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}
+        if overload := self.server.hub.overload(exchange.body["query"]):
+            return graphql.OVERLOADS[overload]
+        return 200, graphql.answer(self.server.hub, user, **exchange.body)
 
     def _rest(self, exchange, user, headers):
         for verb, template, pattern, function, status, key in rest.ROUTES:
@@ -207,28 +289,6 @@ class _Handler(Responder):
                 exchange.status, exchange.answer = status, answer
                 return
         raise Refusal(404, "Not Found")
-
-    def _git(self, url, content, user):
-        name, rest_of_path = re.fullmatch(r"/([^/]*/?[^/]*?)(?:\.git)?(/.*)?", url.path).groups("")
-        repo = self.server.hub.find(name)
-        if not repo or ("git-receive-pack" in self.path and not _may_write(repo, user)):
-            return 403 if repo else 404, b"Permission denied"
-        env = os.environ | {
-            "GIT_PROJECT_ROOT": str(self.server.hub.root),
-            "GIT_HTTP_EXPORT_ALL": "1",
-            "GIT_PROTOCOL": self.headers.get("Git-Protocol", ""),
-            "HTTP_CONTENT_ENCODING": self.headers.get("Content-Encoding", ""),
-            "CONTENT_TYPE": self.headers.get("Content-Type", ""),
-            "REQUEST_METHOD": self.command,
-            "PATH_INFO": f"/{repo.path.relative_to(self.server.hub.root).as_posix()}{rest_of_path}",
-            "QUERY_STRING": url.query,
-        }
-        output = subprocess.run(
-            ["git", "http-backend"], input=content, env=env, capture_output=True, check=False
-        ).stdout
-        head, _, answer = output.partition(b"\r\n\r\n")
-        headers = dict(line.split(": ", 1) for line in head.decode().splitlines())
-        return int(headers.pop("Status", "200")[:3]), answer, headers
 
 
 def _may_write(repo, user):

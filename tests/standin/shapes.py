@@ -82,11 +82,13 @@ def pull(repo, thread, whole=False):
 
 
 def comment(repo, item):
+    page = "pull" if repo.threads[item.number].base else "issues"
     return {
         "id": item.id,
         "body": item.body,
         "user": user(item.author),
         "created_at": time(item.created),
+        "html_url": f"{repo.hub.url}/{repo.name}/{page}/{item.number}#issuecomment-{item.id}",
         "issue_url": f"{repo.hub.url}/api/v3/repos/{repo.name}/issues/{item.number}",
         "reactions": {"total_count": len(item.reactions)},
     }

@@ -1,19 +1,11 @@
 """What the stand-in knows, and what people do there."""
 
-import itertools
-import os
-import subprocess
-import threading
 from collections import defaultdict
 from dataclasses import dataclass, field
-from datetime import UTC, datetime, timedelta
-from pathlib import Path
+from datetime import UTC, datetime
 
-IDENTITY = {
-    f"GIT_{role}_{key}": value
-    for role in ("AUTHOR", "COMMITTER")
-    for key, value in (("NAME", "GitHub"), ("EMAIL", "noreply@example.com"))
-}
+from tests.standin.hosting import BareRepository, Host
+
 BOT = "github-actions[bot]"
 
 
@@ -55,6 +47,7 @@ class Thread:
     reviewers: list = field(default_factory=list)
     team_reviewers: list = field(default_factory=list)
     auto_merge: str | None = None
+    versions: list = field(default_factory=list)  # of the body, as (by, at). None is kept until it is edited
 
 
 @dataclass
@@ -67,72 +60,39 @@ class Comment:
     reactions: list = field(default_factory=list)
 
 
-class Hub:
-    """The server's repositories, accounts and clock."""
+class Hub(Host):
+    """GitHub's accounts and limits."""
 
     def __init__(self, root):
-        self.root = Path(root)
-        self.url = ""
-        self.lock = threading.RLock()
-        self.ids = itertools.count(1000)
-        self.repositories = {}
+        super().__init__(root)
         self.graphql_limit = None  # the type of the error that every query gets
+        self.overload = lambda query: None  # may name one of graphql.OVERLOADS, as the answer to a query
+        self.quotas = {}  # what is left of an hour's 1,000, under "core" or "graphql". Without one there is no limit
+        self.behind_saml = set()  # repositories that GraphQL refuses to name
         self.tokens = {"maintainer-token": "maintainer", "actions-token": BOT, "reader-token": "reader"}
-        self._time = datetime.now(UTC).replace(microsecond=0) - timedelta(days=1)
-
-    def now(self):
-        self._time += timedelta(seconds=1)
-        return self._time
 
     def create(self, name):
         self.repositories[name] = Repository(self, name)
         return self.repositories[name]
 
-    def find(self, name):
-        """By its name, or by a former one."""
-        return next((repo for repo in self.repositories.values() if name in (repo.name, *repo.former_names)), None)
 
-
-class Repository:
+class Repository(BareRepository):
     def __init__(self, hub, name):
-        self.hub, self.name = hub, name
-        self.path = hub.root / f"{name}.git"
-        self.path.mkdir(parents=True, exist_ok=True)
-        self.git("init", "-q", "--bare", "--template=", "-b", "main")
-        with (self.path / "config").open("a") as config:
-            config.write("[uploadpack]\nallowFilter = true\nallowAnySHA1InWant = true\n[http]\nreceivepack = true\n")
+        super().__init__(hub, name)
         self.permissions = {"maintainer": "admin", "reviewer": "write", "colleague": "write", "triager": "read"}
         self.threads, self.comments, self.labels, self.releases = {}, [], set(), []
         self.owners = {}  # commit: the merged pull request that introduced it
         self.statuses, self.runs, self.reruns = defaultdict(list), [], []
-        self.milestones, self.former_names = [], []
+        self.milestones = []
         self.next_number = 1
         self.page_size, self.listed_commits = 100, 250
         self.allows_drafts = self.has_issues = True
         self.mangles_uploads = False
         self.parent = None  # of a fork
         self.gone = {}  # number: the path that a transferred issue has now, or None for a deleted one
+        self.advisories = []
         self.unreadable = set()  # permissions that tokens lack
         self.signatures, self.signed = {}, set()  # branch: "ruleset" or "protection"; commits that the API signed
-
-    def git(self, *args, stdin=None, env=None, check=True):
-        now = self.hub.now().isoformat()
-        env = os.environ | IDENTITY | {"GIT_COMMITTER_DATE": now, "GIT_AUTHOR_DATE": now} | (env or {})
-        done = subprocess.run(
-            ["git", "-C", self.path, *args],
-            input=stdin and stdin.encode(errors="surrogateescape"),
-            env=env,
-            capture_output=True,
-            check=False,
-        )
-        assert not (check and done.returncode), done.stderr
-        return None if done.returncode else done.stdout.decode(errors="surrogateescape").strip()
-
-    def tip(self, branch):
-        return self.git("rev-parse", "-q", "--verify", f"refs/heads/{branch}", check=False)
-
-    def branches(self):
-        return self.git("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split()
 
     def pulls(self, base=None):
         return [thread for thread in self.threads.values() if thread.base and base in (None, thread.base)]
@@ -149,6 +109,15 @@ class Repository:
         now = self.hub.now()
         self.threads[number] = Thread(number, title, body, author, now, now, **fields)
         return self.threads[number]
+
+    def describe(self, thread, body, by="maintainer"):
+        thread.body, thread.updated = body, self.hub.now()
+        thread.versions = [*(thread.versions or [(thread.author, thread.created)]), (by, thread.updated)]
+
+    def publish_advisory(self, ghsa, cve, summary, description="", state="published", at=None):
+        published_at = (at or datetime.now(UTC)).strftime("%Y-%m-%dT%H:%M:%SZ") if state == "published" else None
+        fields = {"summary": summary, "description": description, "state": state, "published_at": published_at}
+        self.advisories.append({"ghsa_id": ghsa, "cve_id": cve} | fields)
 
     def open_pull(self, head, base, title, body="", author="contributor", number=None, head_repository=None, **fields):
         pull = self.open_issue(
@@ -167,19 +136,11 @@ class Repository:
             pull.head_commit, pull.updated = tip, self.hub.now()
             pull.commits = self.git("rev-list", "--reverse", "--topo-order", tip, f"^refs/heads/{pull.base}").split()
 
-    def is_mergeable(self, pull):
-        return bool(self.git("merge-tree", "--write-tree", f"refs/heads/{pull.base}", pull.head_commit, check=False))
-
     def merge(self, pull, method="squash", message=None, by="maintainer"):
         self.follow_head(pull)
         before = tip = self.tip(pull.base)
         if method == "rebase":
-            for commit in self.git(
-                "rev-list", "--reverse", "--topo-order", "--no-merges", pull.head_commit, f"^{tip}"
-            ).split():
-                graft = self.git("commit-tree", "-m", "graft", "-p", f"{commit}^", f"{tip}^{{tree}}")
-                tree = self.git("merge-tree", "--write-tree", graft, commit)
-                tip = self._commit_as(commit, tree, [tip], self.git("log", "-1", "--format=%B", commit))
+            tip = self.replay(pull.head_commit, tip)
         else:
             tree = self.git("merge-tree", "--write-tree", tip, pull.head_commit)
             if method == "squash":
@@ -227,10 +188,6 @@ class Repository:
         self.git("tag", release["tag_name"], release["target_commitish"])
         release |= {"draft": False, "published_at": self.hub.now().strftime("%Y-%m-%dT%H:%M:%SZ")}
 
-    def rename(self, name):
-        self.former_names.append(self.name)
-        self.name = name
-
     def delete(self, issue, moved_to=None):
         """`moved_to` is the repository that it is transferred to."""
         del self.threads[issue.number]
@@ -252,8 +209,3 @@ class Repository:
         run = {"id": next(self.hub.ids), "commit": commit, "name": name, "conclusion": conclusion, "jobs": listed}
         self.runs.append(run | {"file": f"{name.lower().replace(' ', '-')}.yml", "days_old": 0} | fields)
         return self.runs[-1]
-
-    def _commit_as(self, original, tree, parents, message):
-        name, email, date = self.git("log", "-1", "--format=%an%n%ae%n%aI", original).split("\n")
-        author = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email, "GIT_AUTHOR_DATE": date}
-        return self.git("commit-tree", *(f"-p{parent}" for parent in parents), tree, stdin=message + "\n", env=author)

@@ -1,0 +1,1 @@
+"""The workflows and events of Actions, which Forgejo and Gitea took over from GitHub."""

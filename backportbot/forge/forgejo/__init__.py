@@ -1,0 +1,1 @@
+"""The adapter for Forgejo and Gitea, whose APIs are nearly one."""

@@ -1,0 +1,1 @@
+"""A stateful stand-in for GitLab over a real bare repository."""
