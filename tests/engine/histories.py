@@ -5,8 +5,9 @@ import os
 import subprocess
 
 from backportbot import config
-from backportbot.engine.pick import Picker
-from backportbot.engine.series import Aids, pick_series
+from backportbot.engine.pick.apply import Picker
+from backportbot.engine.resolve.series import Aids, pick_series
+from backportbot.engine.resolve.strategy import USUAL
 from backportbot.model import Commit, Entry, Person
 
 SURE = ("clean", "resolved")
@@ -36,12 +37,12 @@ class Histories:
         return parent
 
     def files(self, snapshot):
-        return {path: self.repository.objects.text(entry) for path, entry in snapshot.files()}
+        return {path: self.repository.objects.blobs.text_or_empty(entry) for path, entry in snapshot.files()}
 
-    def pick(self, fork, tip, *fix, siblings=(), settings=""):
+    def pick(self, fork, tip, *fix, siblings=(), settings="", strategy=USUAL):
         aids = Aids(lambda: self.repository.snapshot(fork), lambda _: [("newer", commit) for commit in siblings])
         conflicts = config.load(f"[conflicts]\n{settings}".encode()).conflicts
-        return pick_series(Picker(self.repository), conflicts, aids, fix, self.repository.snapshot(tip))
+        return pick_series(Picker(self.repository), conflicts, aids, fix, self.repository.snapshot(tip), strategy)
 
     def play(self, start, *, branch=(), trunk=(), fix, **options):
         """The status of a fix that follows the trunk's changes, on top of the branch's, and the files that it gives."""

@@ -31,7 +31,7 @@ def test_a_fix_is_left_out_until_its_cause_is_picked(world):
     assert swept()[0] == (None, True, [cause])
 
 
-def test_a_message_proves_a_cause_only_where_it_blames_it(world):
+def test_a_message_names_a_cause_only_where_it_blames_it_and_proves_nothing(world):
     cause = world.merged("Add a helper", {"helper.c": "int helper;\n"})
     sayings = {
         f"Fixes: {cause.merge_commit[:12]} (Add a helper)": False,
@@ -46,7 +46,7 @@ def test_a_message_proves_a_cause_only_where_it_blames_it(world):
         changed[f"l{2 * n}"] = "fixed"
         world.commit("main", f"Fix line {2 * n}\n\n{saying}", {"a.txt": lines("a", **changed)})
     rows = world.run("check", f"{cause.merge_commit}..main", "--to", "rel").rows
-    assert [row["affected"] for row in rows] == list(sayings.values())
+    assert [row["affected"] for row in rows] == [True] * len(sayings)
     assert [cause.merge_commit in row["introduced_by"] for row in rows] == [not has for has in sayings.values()]
 
 
@@ -156,7 +156,7 @@ def test_a_number_is_found_far_back_although_lower_ones_landed_later(world):
     for number in (*range(100, 130), *range(901, 1080)):
         later = world.repo.git("commit-tree", "-p", "main", "-m", f"Work (#{number})", "main^{tree}")
         world.repo.git("update-ref", "refs/heads/main", later)
-    fix = world.commit("main", "Fix a\n\nA regression from #900.", {"a.txt": lines("a", l3="fixed")})
+    fix = world.commit("main", "Fix a\n\nA regression from #900.", {"helper.c": "long helper;\n"})
     assert traced(world, fix) == (False, [cause])
 
 
@@ -172,3 +172,76 @@ def test_a_cause_beyond_the_bound_leaves_doubt_and_a_long_history_leaves_the_clo
     rows = world.run("sweep", "--to", "rel", "--since", near, "--all").rows
     assert [(row["affected"], row["introduced_by"]) for row in rows] == [(None, []), (False, [near])]
     assert not list(world.clone.rglob("commit-graph*"))
+
+
+CLOSING = "def finish(job):\n    handle = job.open()\n    job.count -= 1\n    close(handle)\n%s"
+
+
+@pytest.mark.parametrize("path", ["job.py", "lib/work.py"])
+def test_a_short_line_is_known_under_new_names_whatever_is_blamed(empty, path):
+    world = empty.start({"job.py": CLOSING % "    close(handle)\n"})
+    renamed = CLOSING.replace("handle", "fd")
+    blamed = world.commit("main", "Shorten names", {"job.py": None} | {path: renamed % "    close(fd)\n"})
+    fix = world.commit("main", f"Fix closing twice\n\nFixes: {blamed}", {path: renamed % ""})
+    assert traced(world, fix)[0] is not False
+
+
+def test_the_branch_wrote_the_same_fault_in_its_own_names(world):
+    world.commit("main", "Finish jobs", {"a.txt": lines("a") + CLOSING % "    close(handle)\n"})
+    own = (CLOSING % "    close(handle)\n").replace("handle", "fd").replace("finish", "end")
+    world.commit("rel", "End the work", {"a.txt": own + lines("a", l5="other")})
+    fix = world.commit("main", "Fix closing twice", {"a.txt": lines("a") + CLOSING % ""})
+    assert traced(world, fix)[0] is not False
+
+
+@pytest.mark.parametrize("blames", [True, False])
+def test_every_file_needs_its_own_proof(world, blames):
+    cause = world.commit("main", "Add a helper", {"helper.c": "int helper = 0;\n"})
+    guarded = lines("b", l5="b holds line number 5\ncheck the size of the stack first")
+    message = "Look first" + f"\n\nFixes: {cause}" * blames
+    fix = world.commit("main", message, {"helper.c": "int helper = 1;\n", "b.txt": guarded})
+    assert traced(world, fix)[0] is None
+
+
+def test_a_fix_that_only_adds_is_left_out_only_where_its_place_is_missing(world):
+    cause = world.commit("main", "Add a helper", {"helper.c": "open_the_door();\nwalk_in();\n"})
+    blame = f"Fix a crash\n\nFixes: {cause}"
+    new = world.commit("main", blame, {"helper.c": "open_the_door();\nlook();\nwalk_in();\n"})
+    old = world.commit("main", blame, {"b.txt": lines("b", l5="b holds line number 5\nlook first")})
+    assert [traced(world, fix)[0] for fix in (new, old)] == [False, True]
+
+
+def test_notes_are_never_ruled_out(world):
+    world.commit("main", "Start the notes", {"CHANGELOG.md": "# Changes\n\n- The parser is quick\n"})
+    noted = world.commit("main", "Correct the notes", {"CHANGELOG.md": "# Changes\n\n- The reader is quick\n"})
+    assert traced(world, noted)[0] is None
+
+
+@pytest.mark.parametrize(
+    ("path", "on_branch", "bumped", "mended"),
+    [
+        ("requirements.txt", "proxy.py ~= 2.4.0a2", "proxy-py==2.4.0rc6", "proxy-py==2.4.3"),
+        ("requirements.txt", "pillow", "pillow==9.0.1", "pillow==9.2.0"),
+        ("ci.yml", "uses: some/action@v2", "uses: some/action@3.1.0", "uses: some/action@v3.1.0"),
+        (
+            "ci.yml",
+            f"uses: some/action@{'a1' * 20}",
+            f"uses: some/action@{'2b' * 20}",
+            f"uses: some/action@{'c3' * 20}",
+        ),
+        ("deps.js", 'lodash: "^4.16.0",', 'lodash: "^4.17.19",', 'lodash: "^4.17.21",'),
+        ("Gemfile", "gem 'rack', '~> 1'", "gem 'rack', '~> 2'", "gem 'rack', '~> 3'"),
+    ],
+)
+def test_an_older_version_of_what_a_fix_bumps_is_not_cleared(empty, path, on_branch, bumped, mended):
+    world = empty.start({path: f"{on_branch}\n"})
+    world.commit("main", "Update", {path: f"{bumped}\n"})
+    fix = world.commit("main", "Take the version without the hole", {path: f"{mended}\n"})
+    assert world.run("check", fix, "--to", "rel").row["affected"] is not False
+
+
+def test_a_bump_of_what_the_branch_does_not_use_is_cleared(empty):
+    world = empty.start({"requirements.txt": "flask==1.0\n"})
+    world.commit("main", "Read images", {"requirements.txt": "flask==1.0\npillow==9.0.1\n"})
+    fix = world.commit("main", "Take the version without the hole", {"requirements.txt": "flask==1.0\npillow==9.2.0\n"})
+    assert world.run("check", fix, "--to", "rel").row["affected"] is False

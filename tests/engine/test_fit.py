@@ -2,8 +2,8 @@
 
 import pytest
 
-from backportbot.engine.fit.origins import origin_of
-from backportbot.engine.resolution import guards
+from backportbot.engine.checks import guards
+from backportbot.engine.checks.origins import origin_of
 
 GAP = "\n" * 4
 MODULE = {"go.mod": "module example.org/m\n"}
@@ -29,6 +29,9 @@ def braces(head):
 java = braces("class A {\n  void other(int size) {}\n  void f(%s) {\n%s  }\n}\n")
 rust = braces("fn other(size: u8) {}\nfn f(%s) {\n%s}\n")
 script = braces("function other(size) {}\nfunction f(%s) {\n%s}\n")
+typed = braces("function other(size: number) {}\nfunction f(%s) {\n%s}\n")
+ruby = braces("def other(size)\nend\ndef f(%s)\n%send\n")
+REQUIRE = "require_relative 'u'\n"
 OLD_GO = {"u/u.go": "package u\nfunc Old() {}\n", "v/v.go": "package v\nfunc New() {}\n"} | MODULE
 IMPORT = "from pkg import u\n"
 
@@ -46,6 +49,54 @@ CASES = {
     "Java": ({"A.java": java()}, {"A.java": java("int size")}, {"A.java": java("int size", "use(size);\n")}, "scope"),
     "Rust": ({"x.rs": rust()}, {"x.rs": rust("size: u8")}, {"x.rs": rust("size: u8", "take(size);\n")}, "scope"),
     "JavaScript": ({"x.js": script()}, {"x.js": script("size")}, {"x.js": script("size", "use(size);\n")}, "scope"),
+    "TypeScript": ({"x.ts": typed()}, {"x.ts": typed("size")}, {"x.ts": typed("size", "use(size);\n")}, "scope"),
+    "TSX": ({"x.tsx": typed()}, {"x.tsx": typed("size")}, {"x.tsx": typed("size", "<a b={size} />;\n")}, "scope"),
+    "Ruby": ({"x.rb": ruby()}, {"x.rb": ruby("size")}, {"x.rb": ruby("size", "  use(size)\n")}, "scope"),
+    "Ruby, a method that no file has": (
+        {"x.rb": ruby()},
+        {"u.rb": "def fresh?\nend\n"},
+        {"x.rb": ruby("", "  other(1).fresh?\n")},
+        "name",
+    ),
+    "Ruby, a required file's constant": (
+        {"x.rb": REQUIRE + ruby(), "u.rb": "\n", "v.rb": "LIMIT = 1\n"},
+        {"u.rb": "LIMIT = 2\n"},
+        {"x.rb": REQUIRE + ruby("", "  other(LIMIT)\n")},
+        "member",
+    ),
+    "Ruby, a required file": ({"x.rb": ruby()}, {"u.rb": "\n"}, {"x.rb": REQUIRE + ruby()}, "member"),
+    "Ruby, a gem": ({"x.rb": ruby()}, {}, {"x.rb": "require 'json'\n" + ruby("", "  JSON.dump(1)\n")}, None),
+    "TypeScript, an imported member": (
+        {"x.ts": typed(), "u/index.ts": "\n"},
+        {"u/index.ts": "export function fresh() {}\n"},
+        {"x.ts": 'import { fresh } from "./u";\n' + typed("", "fresh();\n")},
+        "member",
+    ),
+    "TypeScript, an import that only the trunk has": (
+        {"x.ts": typed(), "u.ts": "export function fresh() {}\n"},
+        {"x.ts": 'import { fresh } from "./u";\n' + typed()},
+        {"x.ts": 'import { fresh } from "./u";\n' + typed("", "fresh();\n")},
+        "member",
+    ),
+    "TypeScript, a module that passes on all of another": (
+        {"x.ts": typed(), "u.ts": 'export * from "./v";\n', "v.ts": "export function fresh() {}\n"},
+        {"u.ts": 'export { fresh } from "./v";\n'},
+        {"x.ts": 'import { fresh } from "./u";\n' + typed("", "fresh();\n")},
+        None,
+    ),
+    "TypeScript, a global of the runtime": ({"x.ts": typed()}, {}, {"x.ts": typed("", "Promise.all([]);\n")}, None),
+    "a name that is missing and out of scope is one warning": (
+        {"x.c": c()},
+        {"x.c": c("int width")},
+        {"x.c": c("int width", "  use(width);\n")},
+        "name",
+    ),
+    "a parameter does not supply a member of its name": (
+        {"x.py": python()},
+        {"u.py": "class Box:\n    width = 1\n"},
+        {"x.py": python() + "def g(box, width):\n    box.width = width\n"},
+        "name",
+    ),
     "a global serves": (
         {"x.c": c(), "u.h": "extern int size;\n"},
         {"x.c": c("int size")},

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from backportbot.engine.pick import Picker
+from backportbot.engine.pick.apply import Picker
 from backportbot.git.snapshot import write_each
 
 

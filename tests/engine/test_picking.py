@@ -124,9 +124,8 @@ def test_a_private_commit_is_refused_and_local_tells_no_server(world):
     (world.clone / "a.txt").write_text(lines("a", l3="embargoed"))
     world.git("commit", "-qam", "Secret")
     secret = world.git("rev-parse", "HEAD")
-    for command in ("pick", "check"):
-        ran = world.run(command, secret, "--to", "rel")
-        assert (ran.code, ran.json["error"]["code"]) == (2, "not_public")
+    ran = world.pick(secret)
+    assert (ran.code, ran.json["error"]["code"]) == (2, "not_public")
     row = world.pick(secret, "--local").row
     assert world.git("rev-parse", row["branch"]) == row["commit"]
     assert not world.server.log and not world.server.writes

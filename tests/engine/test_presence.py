@@ -36,6 +36,71 @@ def test_each_layer_of_evidence(world, message, edits, code):
     assert not code or commit[:10] in row["reason"]
 
 
+@pytest.mark.parametrize("files", [{"docs/use.md": "Quote the level.\n"}, {"tests/test_a.py": "assert a\n"}, {}])
+def test_a_release_that_files_a_news_fragment_reverts_nothing(world, files):
+    note = "changelog/12.doc.rst"
+    pull = world.merged("Say how to set the level", files | {note: "The level must be quoted.\n"})
+    world.pick(pull)
+    world.repo.merge(*world.backports())
+    released = world.commit("rel", "Release 1.0.1", {note: None, "CHANGES.rst": "- The level must be quoted.\n"})
+    world.repo.git("tag", "v1.0.1", released)
+    row = check(world, pull)
+    assert (row["status"], row["released_in"]) == ("present", "v1.0.1")
+
+
+def test_a_pick_that_would_only_bring_back_a_news_fragment_is_present(world):
+    note, rest = (
+        {"changelog/12.bugfix.rst": "Fixed it.\n"},
+        {"a.txt": lines("a", **FIXED), "b.txt": lines("b", **FIXED)},
+    )
+    pull, only_a_note = world.merged("Fix both", note | rest), world.merged("Note", {"changelog/9.doc.rst": "New.\n"})
+    for path, text in rest.items():
+        assert check(world, pull)["status"] == "clean"
+        world.commit("rel", "Update", {path: text}, env=OTHER)
+    world.repo.git("tag", "v1.0.1", "rel")
+    row = check(world, pull)
+    assert (row["status"], row["released_in"]) == ("present", "v1.0.1")
+    assert check(world, only_a_note)["status"] == "clean"
+
+
+@pytest.mark.parametrize(("title", "status"), [("Do #1 another way", "skipped"), ("Rework the files", "clean")])
+def test_a_fix_that_the_trunk_replaced_on_purpose_is_not_owed_again(world, title, status):
+    first = world.merged("Fix the parser", {"a.txt": lines("a", **FIXED)})
+    second = world.merged(title, {"a.txt": lines("a"), "b.txt": lines("b", l2="handled here")})
+    for pull in (first, second):
+        opened = world.pick(pull).row["backport_pull"]
+        world.repo.merge(next(each for each in world.backports() if each.number == opened))
+    assert check(world, first)["status"] == status
+
+
+def test_a_fix_stays_owed_where_the_branch_lost_it_and_lacks_what_replaced_it(world):
+    first = world.merged("Fix the parser", {"a.txt": lines("a", **FIXED)})
+    world.merged("Do #1 another way", {"a.txt": lines("a"), "b.txt": lines("b", l2="handled here")})
+    world.pick(first)
+    world.repo.merge(*world.backports())
+    world.commit("rel", "Sync the files", {"a.txt": lines("a")})
+    assert check(world, first)["status"] == "clean"
+
+
+@pytest.mark.parametrize(
+    ("heading", "others", "is_skipped"),
+    [
+        ("2.0.1 (2026-02-01)", [], True),
+        ("2.0.1 (2026-02-01)", ["docs/release-2.0.1.md", "docs/install.md"], True),
+        ("2.0.1 (2026-02-01)", ["docs/install.md"], False),
+        ("2.0.1 (unreleased)", [], False),
+    ],
+)
+def test_the_notes_of_a_newer_series_release_are_not_offered(empty, heading, others, is_skipped):
+    def notes(*headings):
+        return {"CHANGES.md": "# Changes\n" + "".join(f"\n## {each}\n\n- News of {each[:5]}\n" for each in headings)}
+
+    world, earlier = empty.start(notes("1.4.0 (2025-01-01)"), ("1.4.x",)), ("2.0.0 (2026-01-01)", "1.4.0 (2025-01-01)")
+    world.commit("main", "Release 2.0.0", notes(*earlier))
+    pull = world.merged("Copy the notes", notes(heading, *earlier) | dict.fromkeys(others, "Text\n"))
+    assert (world.run("check", pull.number, "--to", "1.4.x").row["status"] == "skipped") == is_skipped
+
+
 def test_author_and_date_are_evidence(world):
     written = {"GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z"}
     source = world.commit("main", "Fix it", {"a.txt": lines("a", l3="fixed")}, env=written)
@@ -43,10 +108,19 @@ def test_author_and_date_are_evidence(world):
     assert world.run("check", source, "--to", "rel").row["reason_code"] == "author"
 
 
+@pytest.mark.parametrize(("line", "is_present"), [("guard()", True), ("other()", False)])
+def test_a_pick_into_the_file_that_the_trunk_has_split_is_known_by_its_author(world, line, is_present):
+    written = {"GIT_AUTHOR_DATE": "2026-01-01T00:00:00Z"}
+    world.commit("main", "Split a", {"a.txt": lines("a", 8), "part.txt": lines("part")})
+    source = world.commit("main", "Guard it", {"part.txt": lines("part") + "guard()\n"}, env=written)
+    world.commit("rel", "Guard it", {"a.txt": lines("a") + f"{line}\n"}, env=written)
+    assert (world.run("check", source, "--to", "rel").row["status"] == "present") is is_present
+
+
 def test_a_chain_of_trailers_is_followed(active):
     pull = active.fix()
     between = active.commit("old", f"One\n\n(cherry picked from commit {pull.merge_commit})", {"x": "x\n"})
-    active.commit("rel", f"Two\n\n(cherry picked from commit {between})", {"y": "y\n"})
+    active.commit("rel", f"Two\n\n(cherry picked from commit {between})", {"a.txt": lines("a", l3="fixed")})
     active.git("fetch", "-q")
     assert check(active, pull)["reason_code"] == "trailer"
 
@@ -77,7 +151,7 @@ def test_commits_that_are_there_are_left_out_and_the_rest_are_picked(world):
 
 def test_a_branch_that_is_merged_back_still_shows_its_backports(world):
     pull = world.fix()
-    world.commit("rel", "Backport #1", {"a.txt": lines("a", l9="adapted")})
+    world.commit("rel", "Backport #1", {"a.txt": lines("a", l9="fixed here")})
     world.commit("main", "Merge rel", {}, merging=world.repo.tip("rel"))
     assert check(world, pull)["status"] == "present"
 
@@ -139,3 +213,25 @@ def test_half_of_the_new_lines_beside_another_are_not_the_fix(empty):
     empty.commit("rel", "Update", code(*shared, "trace()"), env=OTHER)
     pull = empty.merged("Check the caller", code(*shared, "require_admin(user)", "audit(user)"))
     assert check(empty, pull)["status"] == "conflict"
+
+
+def gems(*names):
+    return {"Gemfile": "".join(f"gem {name}\n" for name in names)}
+
+
+@pytest.mark.parametrize(("other", "status"), [("'haml'", "present"), ("'puma', require: false", "conflict")])
+def test_a_line_that_the_branch_keeps_elsewhere_is_found_unless_another_is_on_its_subject(empty, other, status):
+    world = empty.start(gems("'puma'", "'yard'", other, "'slim'", "'stylus'", "'rabl'"))
+    world.commit("main", "Sort", gems("'yard'", other, "'slim'", "'puma'", "'rabl'"))
+    fix = world.merged("Pin puma until the specs pass", gems("'yard'", other, "'slim'", "'puma', '~> 5'", "'rabl'"))
+    world.commit("rel", "Pin", gems("'puma', '~> 5'", "'yard'", other, "'slim'", "'stylus'", "'rabl'"), env=OTHER)
+    assert check(world, fix)["status"] == status
+
+
+def test_undoing_one_edit_of_many_is_not_called_a_revert_of_all(world):
+    fix = world.merged("Fix much", {"a.txt": lines("a", **FIXED), "b.txt": lines("b", l3="fixed")})
+    world.cut("rel")
+    undoing = world.commit("rel", "Tidy", {"b.txt": lines("b")})
+    assert check(world, fix)["warnings"] == [
+        f"It was on rel, and {undoing[:10]} reverted at least one of its edits there."
+    ]

@@ -127,7 +127,7 @@ def test_a_file_that_the_branch_renamed_is_not_deleted(empty):
     assert present(world, {"fix": fix}) == []
 
 
-def test_the_same_author_date_and_subject_are_a_hint_until_the_content_agrees(empty):
+def test_the_same_author_date_and_subject_name_a_commit_whose_content_decides(empty):
     names = ["split", "other_words", "other_function", "adapted"]
     world = empty.start({f"{name}.c": functions(read="", write="") for name in names})
     world.commit("main", "Mend split", {"split.c": functions(read="    check(b);\n", write="")}, env=WRITTEN)
@@ -140,11 +140,12 @@ def test_the_same_author_date_and_subject_are_a_hint_until_the_content_agrees(em
         world.commit("rel", f"Mend {name}", {f"{name}.c": functions(read=read, write=write)}, env=WRITTEN)
         for name, (read, write) in zip(names, on_branch, strict=True)
     ]
-    *others, adapted = rows(world, fixes).values()
+    split, reworded, misplaced, adapted = rows(world, fixes).values()
     assert adapted["reason_code"] == "author"
-    for row, commit in zip(others, commits, strict=False):
+    assert (reworded["status"], reworded["confirmed"]) == ("present", False)
+    for row, commit in ((split, commits[0]), (misplaced, commits[2])):
         assert row["status"] in ("clean", "conflict")
-        assert row["warnings"] == [f"{commit[:10]} on rel may be a backport of it."]
+        assert commit[:10] in row["warnings"][0]
 
 
 def test_either_half_of_a_split_commit_is_not_the_other(world):
@@ -166,7 +167,8 @@ def test_a_backport_of_a_part_is_not_the_fix(empty, title):
     fix = world.commit("main", "Mend both", most | {"io.c": functions(read=UP_TO)}, env=WRITTEN)
     part = world.commit("rel", title, most, env=WRITTEN)
     row = world.run("check", fix, "--to", "rel").row
-    assert (row["status"], row["warnings"]) == ("clean", [f"{part[:10]} on rel may be a backport of it."])
+    assert (row["status"], row["missing"]) == ("clean", ["io.c"] if title == "Mend both" else [])
+    assert part[:10] in row["warnings"][0]
 
 
 @pytest.mark.parametrize("kind", EDITS)

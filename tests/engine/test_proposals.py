@@ -2,9 +2,9 @@
 
 import pytest
 
-from backportbot.engine.pick import Picker
-from backportbot.engine.resolution import resolver
-from backportbot.engine.resolution.rules import Rule
+from backportbot.engine.checks.rules import Rule
+from backportbot.engine.pick.apply import Picker
+from backportbot.engine.resolve.resolution import vouch
 from backportbot.model import Entry
 from tests.world import lines
 
@@ -98,7 +98,7 @@ def test_a_persons_resolution_meets_the_guards(histories, text, doubt):
         histories.commit(fork, {"x.py": "a = 3\nb = 1\nc = 1\nd = 4\n"}), repository.snapshot(tip)
     )
     solved = step._replace(edits={"x.py": Entry("100644", repository.objects.write_text(text))}, conflicts=())
-    doubts = resolver.vouch(repository, solved, Rule.BY_HAND, ["x.py"]).doubts
+    doubts = vouch(repository, solved, Rule.BY_HAND, ["x.py"]).doubts
     assert doubt in said(doubts) if doubt else not doubts
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from backportbot.engine.pick import Picker
+from backportbot.engine.pick.apply import Picker
 from tests.engine.histories import SURE
 from tests.world import lines
 

@@ -146,6 +146,36 @@ def test_a_clean_pick_that_uses_a_name_the_branch_lacks_gets_a_warning_and_no_au
     assert world.backports()[0].auto_merge is None
 
 
+@pytest.mark.parametrize(("module", "is_doubted"), [("typing", False), ("kinds", True)])
+def test_a_neighbour_does_not_stand_for_a_standard_module_of_its_name(empty, module, is_doubted):
+    user = f"import {module}\n\n\ndef kind():\n    return None\n"
+    world = empty.start({f"pkg/{module}.py": "OLD = 1\n", "pkg/user.py": user, "other.py": "Hashable = 0\n"})
+    world.commit("main", "Add a name", {f"pkg/{module}.py": "OLD = 1\nHashable = 2\n"})
+    fix = world.merged("Fix", {"pkg/user.py": user.replace("None", f"{module}.Hashable")})
+    assert (f"branch's {module} lacks" in " ".join(world.pick(fix, "--local").row["warnings"])) == is_doubted
+
+
+def test_two_changelog_entries_may_end_with_the_same_credit(empty):
+    def changes(*entries):
+        listed = "".join(f"* {entry}\n  Patch by Somebody Diligent.\n" for entry in entries)
+        return f"# Changes\n\n## Unreleased\n\n{listed}\n## 1.0 (2020-01-01)\n\n* The first release.\n"
+
+    fix = set_up(empty, "CHANGES.md", changes(), changes("Mend the cache."), None, changes("Close the socket."))
+    row = empty.pick(fix, "--local").row
+    assert empty.git("show", f"{row['commit']}:CHANGES.md").count("Patch by") == 2
+    assert "repeats" not in " ".join(row["warnings"])
+
+
+@pytest.mark.parametrize("path", ["NEWS.rst", "docs/limits.md"])
+def test_an_item_of_a_list_is_not_present_because_another_ends_alike(empty, path):
+    def listing(*items):
+        return "What to know of docs/*\n\n" + "".join(f"* {item}\n  Ask the maintainers first.\n" for item in items)
+
+    fix = set_up(empty, path, listing(), listing("Mend the cache."), None, listing("Close the socket."))
+    row = empty.run("check", fix.number, "--to", "rel").row
+    assert row["status"] != "present", row["reason"]
+
+
 FILLER = "\n" * 8
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from backportbot import config
-from backportbot.engine.pick import Picker
-from backportbot.engine.resolution import hunks
-from backportbot.engine.series import Aids, pick_series
+from backportbot.engine.diff import conflict_hunks
+from backportbot.engine.pick.apply import Picker
+from backportbot.engine.resolve.series import Aids, pick_series
 from backportbot.git.content import MARKER_SIZE
 from backportbot.git.repository import Repository
 from backportbot.model import Entry, Status
@@ -61,8 +61,8 @@ def test_a_resolution_has_no_markers_loses_nothing_silently_and_agrees_with_git(
     assert (series.status is Status.CLEAN) == (by_git.status == 0)
     if series.status is Status.CONFLICT:
         return
-    text = repository.objects.text(series.end.get("f.cfg"))
-    assert not hunks.marker_count(text)
+    text = repository.objects.blobs.text_or_empty(series.end.get("f.cfg"))
+    assert not conflict_hunks.marker_count(text)
     if series.status is Status.CLEAN:
         assert series.end.write() == by_git.out.decode().strip()
     lost = [n for n in range(SIZE) if ours[n] in ("insert", "first", "second") and f"ours{n}" not in text]
@@ -86,5 +86,6 @@ def test_hunks_are_read_back_as_git_writes_them(blocks):
             for letter, label, side in zip("<|=", (" a", " b", ""), sides, strict=True)
         ]
         text += "".join([*settled, *marked, ">" * MARKER_SIZE + " c\n"])
-        expected += [settled, hunks.Hunk(*sides)]
-    assert hunks.parse(text) == [*expected, []]
+        ours, base, theirs = sides
+        expected += [settled, conflict_hunks.ConflictHunk(base, ours, theirs)]
+    assert conflict_hunks.parse(text) == [*expected, []]

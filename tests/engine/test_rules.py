@@ -4,7 +4,7 @@ from textwrap import dedent
 
 import pytest
 
-from backportbot.engine.resolution import syntax
+from backportbot.engine.source.file import is_damaged
 from tests.world import lines
 
 
@@ -122,7 +122,7 @@ def test_structure_does_not_choose_between_two_values(histories, path, start, ow
     ],
 )
 def test_a_build_file_that_no_longer_parses_is_noticed(path, whole, broken):
-    assert [syntax.is_damaged(path, whole, whole, whole, text) for text in (whole, broken)] == [False, True]
+    assert [is_damaged(path, whole, whole, whole, text) for text in (whole, broken)] == [False, True]
 
 
 def test_a_definition_that_is_already_there_is_not_added_again(histories):
@@ -196,7 +196,7 @@ def test_an_import_whose_use_is_left_out_does_not_come_along(histories):
     assert (files["x.py"], "b is dropped" in notes["imports"]) == (start.replace("one", "two"), True)
 
 
-def test_an_argument_that_the_branchs_function_lacks_is_dropped(histories):
+def test_an_argument_that_the_branchs_function_lacks_is_doubted(histories):
     user = dedent("""\
         #include "u.h"
         void f() {
@@ -204,10 +204,8 @@ def test_an_argument_that_the_branchs_function_lacks_is_dropped(histories):
     """)
     start = {"u.h": "void notify(db *d, key *k);\n", "x.c": user % ""} | CLASHING[0]
     before = {"u.h": "void notify(client *c, db *d, key *k);\n"}
-    _, notes, files = pick(
-        histories, start, CLASHING[1], before, {"x.c": user % "  notify(me, db, key);\n"} | CLASHING[2]
-    )
-    assert (files["x.c"], "notify loses me" in notes["arguments"]) == (user % "  notify(db, key);\n", True)
+    series, _, _ = pick(histories, start, CLASHING[1], before, {"x.c": user % "  notify(me, db, key);\n"} | CLASHING[2])
+    assert (series.status, [doubt.kind for doubt in series.doubts]) == ("suggested", ["parameters"])
 
 
 def test_a_rewrite_leaves_no_scrap_of_the_older_version(histories):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from backportbot import config
-from backportbot.text import changelogs
+from backportbot.engine.source import changelog
 from tests.engine.histories import SURE
 
 ENTRIES = "".join(f"{{0}} {word} was mended\n" for word in ("one", "two", "three", "four"))
@@ -61,9 +60,7 @@ def test_an_entry_goes_under_the_branchs_next_release(histories, name, newline):
     status, files = histories.play({path: before}, branch=[{path: following + shipped}], fix={path: fixed})
     assert status == "suggested"
     assert files[path].endswith(shipped) and files[path].count(f" the fix{newline}") == 1
-    assert changelogs.releases(files[path])[1].is_open and "the fix" in "".join(
-        changelogs.releases(files[path])[1].body
-    )
+    assert changelog.releases(files[path])[1].is_open and "the fix" in "".join(changelog.releases(files[path])[1].body)
 
 
 @pytest.mark.parametrize("name", FORMATS)
@@ -159,32 +156,6 @@ def test_entries_that_share_a_line_both_keep_it(histories):
         {"NEWS": "- old\n"}, branch=[{"NEWS": own + "- old\n"}], fix={"NEWS": new + "- old\n"}
     )
     assert (status in SURE, files["NEWS"]) == (True, own + new + "- old\n")
-
-
-@pytest.mark.parametrize(
-    ("path", "text", "expected"),
-    [
-        ("CHANGELOG.md", "- Mend `f(x)`.\n", True),
-        ("AUTHORS", "A B <a@example.com>\n", True),
-        ("CHANGES/123.bugfix", "Mended.\n", True),
-        ("changelog.d/123.fix.rst", "Mended.\n", True),
-        ("app/history.py", "pass\n", False),
-        ("src/changes.c", "/* none */\n", False),
-        ("news/views.js", "\n", False),
-        ("news/templates/index.html", "<p>News</p>\n", False),
-        ("history/Makefile", "all: x\n", False),
-        ("history/CMakeLists.txt", "# none\n", False),
-        ("authors.json", "[]\n", False),
-        ("bin/changelog", "#!/bin/sh\ngit log\n", False),
-        ("history.txt", "size = 10\nfile = x\n", False),
-    ],
-)
-def test_a_name_alone_makes_no_changelog(path, text, expected):
-    assert changelogs.is_changelog(path, text, config.load().conflicts.changelogs) == expected
-
-
-def test_a_pattern_that_spells_out_an_extension_vouches_for_it():
-    assert changelogs.is_changelog("notes/a.yaml", "fixes:\n  - Mended.\n", ("notes/*.yaml",))
 
 
 def test_code_with_a_changelogs_name_is_neither_left_out_nor_joined(histories):

@@ -3,76 +3,68 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from backportbot.engine.presence.inspection import Verdict
-from backportbot.engine.presence.source import portion, tokens
-from backportbot.engine.presence.verdicts import State
+from backportbot.engine.diff.similarity import containment
+from backportbot.engine.presence.inspector import JudgedEdit
+from backportbot.engine.presence.judging import EditState
 
-_HALF = 0.5
-_DISTINCTIVE = 4  # words
-_NEAR = 10  # lines
+# Higher is safer for these: a wrong `present` hides a fix.
+DISTINCTIVE_LINES = 4  # fewer changed lines recur by chance
+_DISTINCTIVE_TOKENS = 4
+_PROVED_SHARE = 0.5  # of a change's lines, which an adapted backport makes with the same words
+_ANOTHER_WORDING = 0.5  # the share of some lines' words that fewer lines must have to stand for them
 
 
 class Proof(NamedTuple):
-    verdicts: Sequence[Verdict]  # on the change's essential edits, just after the commit
+    edits: Sequence[JudgedEdit]  # the change's essential ones, just after the commit
     is_its_work: bool  # whether the commit itself edited one of their places
 
-    def share(self, *states: State) -> float:
-        total = sum(verdict.size for verdict in self.verdicts)
-        return sum(verdict.size for verdict in self.verdicts if verdict.state in states) / total if total else 0.0
+    @property
+    def size(self) -> int:
+        return sum(edit.size for edit in self.edits)
 
     @property
     def is_exact(self) -> bool:
-        return self.is_its_work and self.share(State.MADE) == 1
+        """The commit makes each edit at its place."""
+        return self.is_its_work and self._states == {EditState.MADE}
 
     @property
     def suffices(self) -> bool:
-        """Enough with nothing else to go by."""
-        if not self.is_its_work or self.share(State.LACKING, State.REWRITTEN):
+        """With nothing else to go by: it leaves no edit unmade, and makes at least half with the same words."""
+        if not (self.is_its_work and self.edits) or self._states & {EditState.LACKING, EditState.REWRITTEN}:
             return False
-        if any(map(_is_cut_short, self.verdicts)):
+        if any(map(_is_cut_short, self.edits)):
             return False
-        return sum(map(_proved_lines, self.verdicts)) >= _HALF * sum(verdict.size for verdict in self.verdicts) > 0
+        return sum(map(_proved_lines, self.edits)) >= _PROVED_SHARE * self.size
 
     @property
     def agrees(self) -> bool:
         """Enough for a commit whose author, date and subject, or whose number, already point to the change."""
-        return self.is_its_work and any(map(_bears_out, self.verdicts)) and not self.share(State.LACKING)
+        return self.is_its_work and EditState.LACKING not in self._states and any(map(_bears_out, self.edits))
 
-    def agrees_nearby(self, own: Sequence[Verdict]) -> bool:
-        """The same, where the commit's `own` edits, which the trunk lacks, put the new words a few lines away."""
-        missed = [verdict for verdict in self.verdicts if verdict.state is not State.MADE]
-        return bool(missed) and all(any(_stands_in(edit, verdict) for edit in own) for verdict in missed)
+    @property
+    def _states(self) -> set[EditState]:
+        return {edit.state for edit in self.edits}
 
 
-def _bears_out(verdict: Verdict) -> bool:
+def _bears_out(edit: JudgedEdit) -> bool:
     """A place that was rewritten does so if it has some of the new lines, be they comments."""
-    if verdict.state is not State.REWRITTEN or not verdict.place:
-        return verdict.state in (State.MADE, State.ADAPTED, State.SIMILAR)
-    place = verdict.place
-    return tokens(place.added.among(place.found.beyond(place.old)).rows).total() >= _DISTINCTIVE
+    if edit.state is EditState.REWRITTEN and edit.place:
+        return edit.place.added_and_found.tokens.total() >= _DISTINCTIVE_TOKENS
+    return edit.state in (EditState.MADE, EditState.ADAPTED, EditState.SIMILAR)
 
 
-def _is_cut_short(verdict: Verdict) -> bool:
+def _is_cut_short(edit: JudgedEdit) -> bool:
     """Whether a similar edit leaves out lines, with too little in their stead to be another wording of them."""
-    if verdict.state is not State.SIMILAR or not verdict.place:
+    if edit.state is not EditState.SIMILAR or not edit.place:
         return False
-    place = verdict.place.telling()
-    missing, instead = place.added.beyond(place.found), place.found.beyond(place.old, place.new)
-    return len(instead.indexes) < len(missing.indexes) and portion(tokens(instead.rows), tokens(missing.rows)) < _HALF
+    place = edit.place.telling()
+    missing, instead = place.added.beyond(place.found), place.own
+    return len(instead) < len(missing) and containment(missing.tokens, within=instead.tokens) < _ANOTHER_WORDING
 
 
-def _proved_lines(verdict: Verdict) -> float:
+def _proved_lines(edit: JudgedEdit) -> float:
     """An edit that is merely similar counts as far as its new lines are there as written."""
-    if verdict.state is State.SIMILAR and verdict.place:
-        added = verdict.place.added.telling()
-        return verdict.size * len(added.among(verdict.place.found).indexes) / (len(added.indexes) or 1)
-    return verdict.size if verdict.state in (State.MADE, State.ADAPTED) else 0
-
-
-def _stands_in(own: Verdict, missed: Verdict) -> bool:
-    if not (own.place and missed.place and own.place.added and own.file.path == missed.file.path):
-        return False
-    branch, here, there = own.place.new.source, own.place.added.indexes[0], max(0, missed.place.found.above)
-    is_near = abs(here - there) <= _NEAR and branch.function_at(here) == branch.function_at(there)
-    wanted, brought = (tokens(place.new.rows) - tokens(place.old.rows) for place in (missed.place, own.place))
-    return is_near and portion(brought, wanted) == 1
+    if edit.state is EditState.SIMILAR and edit.place:
+        added = edit.place.added.telling()
+        return edit.size * len(added.among(edit.place.found)) / (len(added) or 1)
+    return edit.size if edit.state in (EditState.MADE, EditState.ADAPTED) else 0

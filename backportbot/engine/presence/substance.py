@@ -1,32 +1,36 @@
 """The part of a change that matters: backports often drop or rewrite its tests, docs, changelog and comments."""
 
-import posixpath
 from collections.abc import Iterable, Sequence
 
-from backportbot.config import Conflicts
-from backportbot.engine.patches import file_name
-from backportbot.engine.presence.inspection import Verdict
+from backportbot.engine.pick.apply import Step
+from backportbot.engine.presence.inspector import JudgedEdit
+from backportbot.engine.source.roles import FileRoles
+from backportbot.git.snapshot import Snapshot
 from backportbot.model import FileChange
-from backportbot.text.categories import path_matches
 
-_PROSE = ("", ".md", ".rst", ".txt", ".adoc", ".yml", ".yaml")
-
-
-def essential_files(files: Sequence[FileChange], settings: Conflicts) -> list[FileChange]:
-    code = [file for file in without_changelogs(files, settings) if not path_matches(file.path, settings.optional)]
-    return code or list(files)
+_TRANSLATIONS = (".po", ".pot", ".mo")  # which tools write anew for each release
 
 
-def without_changelogs(files: Sequence[FileChange], settings: Conflicts) -> list[FileChange]:
-    return [file for file in files if not _is_changelog(file.path, settings)]
+def essential_files(files: Sequence[FileChange], roles: FileRoles) -> list[FileChange]:
+    """The code. A change without any is its tests and docs, rather than the note that tells of them."""
+    code = [file for file in files if not roles.is_optional(file.path)]
+    code = [file for file in code if not file.path.endswith(_TRANSLATIONS)] or code
+    return code or [file for file in files if not roles.is_changelog(file.path)] or list(files)
 
 
-def essential_verdicts(verdicts: Iterable[Verdict]) -> list[Verdict]:
-    every = list(verdicts)
-    return [verdict for verdict in every if not verdict.is_incidental] or every
+def adds_nothing(start: Snapshot, last: Step, files: Sequence[FileChange], roles: FileRoles) -> bool:
+    """Whether picks of these files, which end in `last`, leave the branch as it was.
+
+    They may bring back a news fragment, which a release has filed and deleted.
+    """
+    if last.conflicts:
+        return False
+    altered = {path for path, entry in last.after.edits.items() if start.get(path) != entry}
+    if not all(roles.is_changelog(path) and not start.get(path) for path in altered):
+        return False
+    return not altered or not all(roles.is_changelog(file.path) for file in files)
 
 
-def _is_changelog(path: str, settings: Conflicts) -> bool:
-    """The name is not enough, since `history.py` is code. A fragment is named for its issue: `123.bugfix`."""
-    is_prose = posixpath.splitext(path)[1].lower() in _PROSE or file_name(path)[0].isdigit()
-    return is_prose and path_matches(path, settings.changelogs)
+def essential_edits(edits: Iterable[JudgedEdit]) -> list[JudgedEdit]:
+    every = list(edits)
+    return [edit for edit in every if not edit.is_incidental] or every

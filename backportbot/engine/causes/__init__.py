@@ -1,0 +1,1 @@
+"""What brought a fault, what follows a fix up, and what a fix needs first."""

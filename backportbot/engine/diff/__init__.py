@@ -1,0 +1,1 @@
+"""Texts, and the differences and likeness between them."""

@@ -1,0 +1,1 @@
+"""Where a file, or a block of code, has gone."""

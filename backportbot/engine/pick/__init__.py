@@ -1,0 +1,1 @@
+"""Applying commits as git would, with no checkout."""

@@ -1,1 +1,0 @@
-"""Deterministic conflict resolution, and the guards that say how far to trust it."""

@@ -1,0 +1,1 @@
+"""What a file is, and what its language says of it."""

@@ -1,0 +1,47 @@
+"""Build scripts and data: files that have a syntax, though no names that can be followed."""
+
+import json
+import tomllib
+
+from backportbot.engine.source.profile import Language
+
+
+def _validate_cmake(text: str) -> None:
+    from cmake_parser.error import CMakeParseError
+    from cmake_parser.parser import parse_tree
+
+    try:
+        list(parse_tree(text))
+    except CMakeParseError as error:
+        raise ValueError from error
+
+
+def _validate_yaml(text: str) -> None:
+    import yaml
+
+    try:
+        list(yaml.parse(text, yaml.SafeLoader))
+    except yaml.YAMLError as error:
+        raise ValueError from error
+
+
+CMAKE = Language(
+    name="CMake",
+    extensions=(".cmake",),
+    file_names=r"CMakeLists\.txt",
+    validate=_validate_cmake,
+    stock_words="append endforeach endfunction endmacro list macro message off option set status strequal",
+)
+FORMATS = (
+    CMAKE,
+    Language(
+        name="Make",
+        extensions=(".mk", ".mak"),
+        file_names=r"(?:GNUm|M|m)akefile(?:\.(?:am|in|common))?",
+        grammar="tree_sitter_make.language",
+    ),
+    Language(name="shell", extensions=(".sh", ".bash"), grammar="tree_sitter_bash.language", stock_words="echo set"),
+    Language(name="JSON", extensions=(".json",), grammar="tree_sitter_javascript.language", validate=json.loads),
+    Language(name="TOML", extensions=(".toml",), file_names="Pipfile", validate=tomllib.loads),
+    Language(name="YAML", extensions=(".yml", ".yaml"), validate=_validate_yaml),
+)

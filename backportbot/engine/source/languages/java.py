@@ -1,0 +1,36 @@
+"""Java."""
+
+from backportbot.engine.source.profile import Language
+
+_NAMES = """
+[(identifier) (type_identifier)] @name
+(variable_declarator name: (_) @definition)
+(formal_parameter name: (_) @definition)
+(catch_formal_parameter name: (_) @definition)
+(enhanced_for_statement name: (_) @definition)
+(resource name: (_) @definition)
+(inferred_parameters (_) @definition)
+(lambda_expression parameters: (identifier) @definition)
+(method_declaration name: (_) @definition)
+(annotation_type_element_declaration name: (_) @definition)
+(_ name: (identifier) @definition body: (_))
+(import_declaration) @import
+[(method_declaration) (constructor_declaration) (lambda_expression)] @function
+[(block) (for_statement) (enhanced_for_statement) (if_statement) (while_statement) (catch_clause)
+ (try_with_resources_statement)] @block
+"""
+_IMPORTS = """
+(import_declaration (scoped_identifier scope: (_) @module name: (_) @member) .) @import
+(import_declaration (_) @module (asterisk) @member) @import
+"""
+
+JAVA = Language(
+    name="Java",
+    extensions=(".java",),
+    grammar="tree_sitter_java.language",
+    stock_words="Override super",
+    names=_NAMES,
+    declared_in=(".java",),
+    parameters="positional",
+    imports=_IMPORTS,
+)

@@ -1,0 +1,152 @@
+"""What must never pass as `resolved`, or as a clean pick without a warning."""
+
+import pytest
+
+from backportbot.engine.checks import guards
+from backportbot.engine.checks.double_keys import double_keys
+from backportbot.engine.checks.origins import origin_of
+from backportbot.engine.pick.apply import Picker
+from backportbot.engine.pick.picked_file import PickedFile
+from backportbot.engine.source.file import is_damaged, source_file
+from tests.world import FILES, lines
+
+# A text with two places, the branch's line, the fix's line, and the name that they share.
+DOUBLES = {
+    "a.json": ('{\n"x": {\n%s"m": 1,\n%s"z": 1\n}\n}\n', '"k": 1,\n', '"k": 2,\n', "k"),
+    "a.yml": ("x:\n%s  m: 1\n%s", "  k: 1\n", "  'k': 2\n", "k"),
+    "a.toml": ("[x]\n%sm = 1\n%s", "k = 1\n", '"k" = 2\n', "k"),
+    "pyproject.toml": ('needs = [\n%s  "m",\n%s]\n', '  "Py_Yaml>=5",\n', '  "py-yaml==6",\n', "py-yaml"),
+    "setup.cfg": ("[x]\nneeds =\n%s  m\n%s", "  k>=1\n", "  k>=2\n", "k"),
+    "a.properties": ("%sm=1\n%s", "a.k=1\n", "a.k: 2\n", "a.k"),
+    "requirements/dev.txt": ("%sm\n%s", "Django==4\n", "django[argon]>=5  # why\n", "django"),
+    "go.mod": ("require (\n%s\tm v1\n)\n%s", "\ta.org/k v1\n", "require a.org/k v2\n", "a.org/k"),
+    "Gemfile": ("group :a do\n%s  gem 'm'\nend\n%s", "  gem 'k', '1'\n", 'gem "k", "2"\n', "k"),
+    "dict.py": ("def f():\n  return {\n%s  'm': 1,\n%s  }\n", "  'k': 1,\n", '  "k": 2,\n', "k"),
+    "constant.py": ("%sM = 1\n%s", "K = 1\n", "K: int = 2\n", "K"),
+    "import.py": ("%simport m\n%s", "from a import k\n", "from b import k\n", "k"),
+    "a.ts": ("%slet m;\n%s", "const K = 1;\n", "export const K = 2;\n", "K"),
+    "a.cjs": ("x = {\n%sm: 1,\n%s};\n", "k: 1,\n", "'k': 2,\n", "k"),
+    "a.go": ("package a\nconst (\n%sM = 1\n)\n%s", "K = 1\n", "const K = 2\n", "K"),
+    "a.h": ("%sint m;\n%s", "#define K 1\n", "#define K 2\n", "K"),
+    "A.java": ("class A {\n%sint m;\n%s}\n", "final int K = 1;\n", "final int K = 2;\n", "K"),
+}
+APART = {
+    "a.json": ('[{\n%s"m": 1\n}, {\n%s"z": 1\n}]\n', '"k": 1,\n', '"k": 2,\n'),
+    "a.toml": ("[[x]]\n%s[[x]]\n%s", "k = 1\n", "k = 2\n"),
+    "requirements.txt": ("%sm\n%s", "k==1; python_version<'3'\n", "k==2; python_version>='3'\n"),
+    "a.py": ("def f():\n%s  g()\n%s", "  k = 1\n", "  k = 2\n"),
+}
+
+
+def merged(path, text, own, fixed):
+    return PickedFile(path, text % ("", ""), text % (own, ""), text % ("", fixed), text % (own, fixed))
+
+
+@pytest.mark.parametrize("path", DOUBLES)
+def test_a_second_value_is_doubted_unless_a_side_had_both(path):
+    *parts, name = DOUBLES[path]
+    file = merged(path, *parts)
+    assert [doubt.finding for doubt in double_keys(file)] == [f"now has {name} twice."]
+    assert not list(double_keys(file._replace(theirs=file.result + "\n")))
+
+
+@pytest.mark.parametrize("path", APART)
+def test_one_name_may_stand_in_two_places(path):
+    assert not list(double_keys(merged(path, *APART[path])))
+
+
+@pytest.mark.parametrize(("body", "damaged"), [("    return 3\n", False), ("return 3\n", True), ("    f(\n", True)])
+def test_python_that_is_newer_than_the_bots_is_checked(body, damaged):
+    head = "def first[T](items: list[T]):\n"
+    assert is_damaged("a.py", *(f"{head}    return {n}\n" for n in range(3)), head + body) == damaged
+
+
+def test_a_strict_parser_reads_nothing_of_a_file_that_it_refuses():
+    assert not source_file("a.yml", "{{- if x }}\na: [\n").is_readable_at([1])
+
+
+def warnings_of(histories, start, own, *trunk):
+    fork = histories.commit(None, start)
+    tip, fix = histories.commit(fork, own), histories.chain(fork, *trunk)
+    step = Picker(histories.repository).apply(fix, histories.repository.snapshot(tip))
+    assert not step.conflicts
+    return guards.name_warnings(histories.repository, step), fix, tip
+
+
+CLASS = "class A:\n    def keep(self):\n        pass\n"
+METHOD = "    def drain(self):\n        pass\n"
+# The file, before and after the fix; a file of the branch's; and whether that one is left stranded.
+REMOVALS = [
+    ("m.py", "LIMIT = 1\nA = 1\n", "A = 1\n", "u.py", "from m import LIMIT\n", True),
+    ("m.py", "LIMIT = 1\nA = 1\n", "A = 1  # no LIMIT\n", "u.py", "import m\nprint(m.LIMIT)\n", True),
+    ("m.py", "LIMIT = 1\nA = 1\n", None, "u.py", "from m import LIMIT\n", True),
+    ("m.py", "LIMIT = 1\nA = 1\n", "A = 1\n", "u.py", "from other import LIMIT\n", False),
+    ("m.py", "LIMIT = 1\nA = 1\n", "from n import LIMIT\nA = 1\n", "u.py", "from m import LIMIT\n", False),
+    ("m.py", CLASS + METHOD, CLASS, "u.py", "def f(a):\n    a.drain()\n", True),
+    ("m.py", CLASS + METHOD, CLASS, "u.py", f"class B:\n{METHOD}B().drain()\n", False),
+    ("m.go", "package a\nconst limit = 1\n", "package a\n", "u.go", "package a\nvar x = limit\n", True),
+    ("m.h", "#define LIMIT 1\nint a;\n", "int a;\n", "u.c", '#include "m.h"\nint x = LIMIT;\n', True),
+    ("M.java", "class M {\nvoid drain() {}\n}\n", "class M {\n}\n", "U.java", "class U { int a = m.drain(); }\n", True),
+]
+
+
+@pytest.mark.parametrize(("home", "before", "after", "user", "text", "is_stranded"), REMOVALS)
+def test_a_removed_definition_that_another_file_uses(histories, home, before, after, user, text, is_stranded):
+    doubts, _, _ = warnings_of(histories, {home: before, "x": "x\n"}, {user: text}, {home: after})
+    assert [user in doubt.text for doubt in doubts] == [True] * is_stranded
+
+
+DJANGO = "class Migration:\n    dependencies = [\n        ('shop', '0002_coupons'),\n    ]\n"
+MIGRATIONS = [
+    ({"shop/migrations/0002_coupons.py": "a = 1\n"}, {"shop/migrations/0003_totals.py": DJANGO}),
+    ({"shop/migrations/0002_coupons.py": "a = 1\n"}, {"cart/migrations/0007_totals.py": DJANGO}),
+    ({"v/one.py": "revision: str = 'ab12'\n"}, {"v/two.py": "down_revision: str | None = 'ab12'\n"}),
+]
+
+
+@pytest.mark.parametrize(("parent", "child"), MIGRATIONS)
+def test_a_migration_needs_the_commit_that_brought_its_parent(histories, parent, child):
+    (doubt,), fix, tip = warnings_of(histories, {"x": "x\n"}, {"y": "y\n"}, parent, child)
+    assert origin_of(histories.repository, doubt.need, doubt.path, fix, tip).id == fix.parents[0]
+    assert not warnings_of(histories, {"x": "x\n"}, parent, parent, child)[0]
+
+
+@pytest.mark.parametrize(
+    ("later", "status"), [({"l3": "mended"}, "suggested"), ({"l3": "adapted", "l8": "x"}, "resolved")]
+)
+def test_a_sibling_counts_only_while_its_lines_stand(empty, later, status):
+    world = empty.start(branches=("v1.1", "v1.2"))
+    world.clash("a", "v1.1"), world.clash("a", "v1.2")
+    fix = world.fix()
+    picked = f"Fix a\n\n(cherry picked from commit {world.repo.tip('main')})"
+    world.commit("v1.2", picked, {"a.txt": lines("a", l3="adapted fixed")})
+    world.commit("v1.2", "Go on", {"a.txt": lines("a", **later).replace("adapted", "adapted fixed")})
+    assert world.pick(fix, "--dry-run", to="v1.1").row["status"] == status
+
+
+def test_a_commit_names_the_code_that_it_drops_and_is_still_the_bots_own(empty):
+    world = empty.start(FILES)
+    world.merged("Add a module", {"new.c": lines("new")})
+    fix = world.merged("Fix both", {"a.txt": lines("a", l3="fixed"), "new.c": lines("new", l3="fixed")})
+    first = world.pick(fix, "--local").row
+    world.commit("rel", "Go on", {"b.txt": lines("b", l3="other")})
+    assert world.pick(fix, "--local").row["status"] == first["status"] == "suggested"
+    assert "Backport-drops-edits-to: new.c\n" in world.repo.git(
+        "log", "-1", "--format=%B", world.pick(fix).row["commit"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "old", "new"),
+    [
+        ("README.rst", "> py -m venv %s\n> %s/activate\n", "env", ".venv"),
+        ("build.sh", "mkdir %s\ncp app %s/\n", "out", "dist"),
+        ("ci.yml", "upload: %s\ndownload: %s\n", "wheels", "packages"),
+    ],
+)
+@pytest.mark.parametrize("finishes_it", [True, False])
+def test_a_fix_that_finishes_a_renaming_which_the_branch_lacks(empty, path, text, old, new, finishes_it):
+    world = empty.start({path: text % (old, old)})
+    world.commit("main", "Rename", {path: text % (new, old)})
+    fix = world.merged("Fix a typo", {path: text % (new, new if finishes_it else "other")})
+    assert world.pick(fix, "--local").statuses == ["suggested" if finishes_it else "resolved"]
