@@ -5,56 +5,68 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from backportbot import limits, notices
+from backportbot import dialects, limits, notices
+from backportbot.changes import merge_methods
 from backportbot.changes.backports import Recogniser
 from backportbot.changes.branches import Branches
-from backportbot.changes.closed import ClosedPulls, is_closed
-from backportbot.engine import changes
-from backportbot.engine.pick import Picker
+from backportbot.changes.places import Places
+from backportbot.changes.script_landed import ClosedPulls, is_closed
+from backportbot.conventions import advisories, commit_messages
+from backportbot.engine.pick.apply import Picker
 from backportbot.errors import BackportbotError
+from backportbot.forge.protocol import Forge
+from backportbot.git.repository import Repository
 from backportbot.model import Change, Commit, Pull
-from backportbot.model.forge import Forge
-from backportbot.text import messages
 
 _TALLEST_STACK = 20
 
 
 class Landed:
-    def __init__(self, branches: Branches, picker: Picker, source: Forge | None, recogniser: Recogniser) -> None:
-        """`source` is the forge that fixes come from, unless the run has only history to go by."""
-        self._branches, self._history = branches, branches.history
+    def __init__(
+        self,
+        repository: Repository,
+        places: Places,
+        branches: Branches,
+        picker: Picker,
+        source: Forge,
+        recogniser: Recogniser,
+    ) -> None:
+        """`source` is the forge that fixes come from."""
+        self._repository, self._places = repository, places
+        self._branches, self._history = branches, repository.history
         self._picker, self._source, self._recogniser = picker, source, recogniser
-        self.closed = ClosedPulls(branches, source)
+        self.closed = ClosedPulls(repository, places, branches, source)
         self.arrival = cache(self._arrival)
 
     def of_pull(self, pull: Pull) -> Change:
         if not (commits := self._commits_of(pull)):
             return Change((), None, pull.title, pull.number, pull)
         branches, pull = self._branches, replace(pull, merge_commit=pull.merge_commit or commits[-1].id)
-        originals = () if branches.upstream else self._recogniser.originals(pull)
+        originals = () if self._places.upstream else self._recogniser.originals(pull)
         is_for_feature = pull.base != branches.trunk and not (originals or branches.holds_releases(pull.base))
-        change = replace(self.of_commits(commits), title=pull.title, number=pull.number, pull=pull)
+        change = self.of_commits(commits)
+        change = replace(change, title=_title(change, pull), number=pull.number, pull=pull)
         return replace(change, originals=originals, awaits_trunk=is_for_feature and not self.arrival(pull))
 
     def of_commits(self, commits: Sequence[Commit]) -> Change:
-        return changes.of_commits(self._picker, [commits])[0]
+        return merge_methods.of_commits(self._picker, [commits])[0]
 
-    def of_history(self, commits: Sequence[Commit], base: str, forge: Forge | None) -> list[Change]:
+    def of_history(self, commits: Sequence[Commit], base: str, forge: Forge) -> list[Change]:
         """The changes that landed by these commits, with their pull requests fetched in batches."""
         notices.progress(f"Reading {len(commits)} commits of {base}")
-        owners, pulls = self._owners(commits, base, forge) if forge else ({}, {})
-        found = changes.of_commits(self._picker, changes.group(commits, owners))
+        owners, pulls = self._owners(commits, base, forge) if forge.is_online else ({}, {})
+        found = merge_methods.of_commits(self._picker, merge_methods.group(commits, owners))
         return _with_pulls(found, owners, pulls)
 
     def with_parents(self, commit_id: str) -> Commit:
         """A public commit, after fetching what a shallow clone needs to tell what it changed or brought in."""
-        history, remote = self._history, self._branches.source_remote
+        history, remote = self._history, self._places.source_remote
         depth, cuts = 2, None
         while True:
             if remote:
                 remote.fetch_commit(commit_id, depth)
-            commit, shallow = history.commit(commit_id), self._branches.repository.shallow_commits()
-            brought = history.log(*commit.parents[1:], f"^{commit.parents[0]}") if commit.is_merge and shallow else []
+            commit, shallow = history.commit(commit_id), self._repository.shallow_commits()
+            brought = history.brought_in(commit).as_fetched().commits() if shallow else []
             if commit.id not in shallow and all(other.parents for other in brought):
                 return commit
             if not remote or remote.offline:
@@ -79,7 +91,7 @@ class Landed:
         if pull.merge_commit is None:
             may_have_landed = is_closed(pull) and not self._branches.holds_releases(pull.base)
             return self.closed.landed_by(pull) if may_have_landed else []
-        remote = self._branches.source_remote
+        remote = self._places.source_remote
         if remote and pull.base in remote.branches:
             remote.tips([pull.base])
         tip = self.with_parents(pull.merge_commit)
@@ -88,11 +100,10 @@ class Landed:
 
     def _own_part(self, pull: Pull, merge: Commit) -> list[Commit]:
         """The forge calls a pull request merged by whatever merge first held its head, even a rollup of many."""
-        assert self._source
         is_batch = len(merge.parents) > 2
         if merge.parents[1:] == (pull.head_commit,) or (self.closed.named_by(merge) == pull.number and not is_batch):
             return [merge]
-        brought = self._history.log(*merge.parents[1:], f"^{merge.parents[0]}", options=["--topo-order", "--reverse"])
+        brought = self._history.brought_in(merge).as_fetched().by_ancestry().oldest_first().commits()
         is_anothers = is_batch or self.closed.named_by(merge)
         if inner := [commit for commit in brought if commit.parents[1:] == (pull.head_commit,)]:
             return inner[:1]
@@ -108,31 +119,29 @@ class Landed:
         for _ in range(_TALLEST_STACK):
             assert pull.merge_commit
             commit = self.with_parents(pull.merge_commit)
-            branches.deepen([], commit.committed)
-            if self._history.is_ancestor(commit.id, branches.trunk_tip.id):
+            if self._history.range(branches.trunk_tip.id).reaches(commit):
                 return commit.id
-            if not (carrier := self._carrier(pull, commit)):
+            if not (outer := self._landing_of_base(pull, commit)):
                 break
-            pull = carrier
+            pull = outer
         return None
 
-    def _carrier(self, pull: Pull, commit: Commit) -> Pull | None:
+    def _landing_of_base(self, pull: Pull, commit: Commit) -> Pull | None:
         """The pull request that landed the branch which this one was merged into, with this one in it."""
-        assert self._source
-        pulls, owner = self._source.pulls, self._source.name.partition("/")[0]
+        pulls = self._source.pulls
         last = self._history.commit(commit.parents[-1]) if commit.is_merge else commit
-        for carrier in pulls.recent("closed", head=f"{owner}:{pull.base}"):
-            is_later = carrier.closed_at and pull.closed_at and carrier.closed_at >= pull.closed_at
-            if carrier.head == pull.base and is_later and (landed := self._commits_of(carrier)):
+        for outer in pulls.recent("closed", head=pull.base):
+            is_later = outer.closed_at and pull.closed_at and outer.closed_at >= pull.closed_at
+            if outer.head == pull.base and is_later and (landed := self._commits_of(outer)):
                 # By subject, since the branch may have been rebased.
-                subjects = (each.message.strip().partition("\n")[0].strip() for each in pulls.commits(carrier.number))
+                subjects = (each.message.strip().partition("\n")[0].strip() for each in pulls.commits(outer.number))
                 if {commit.subject, last.subject}.intersection(subjects):
-                    return replace(carrier, merge_commit=landed[-1].id)
+                    return replace(outer, merge_commit=landed[-1].id)
         return None
 
     def _landed_commits(self, pull: Pull, tip: Commit) -> list[Commit]:
         """One commit for a squash, several for a rebase. No field says which, so the commits must."""
-        assert self._source and self._branches.source_remote
+        assert self._places.source_remote
         pulls, history = self._source.pulls, self._history
         if not tip.parents or self._is_plain_squash(pull, tip):
             return [tip]
@@ -141,19 +150,20 @@ class Landed:
             return [tip]
         proposed = pulls.commits(pull.number)
         is_whole = len(proposed) >= count
-        if is_whole and not tip.is_merge and not changes.rebased([tip], proposed):
+        if is_whole and not tip.is_merge and not merge_methods.rebased([tip], proposed):
             return [tip]
-        self._branches.source_remote.fetch_commit(tip.id, min(count, limits.COMMITS_PER_CHANGE) + 2)
+        self._places.source_remote.fetch_commit(tip.id, min(count, limits.COMMITS_PER_CHANGE) + 2)
         if is_whole and tip.id == pull.head_commit:  # pushed to the trunk as it was
             own = {commit.id for commit in proposed}
-            before = {f"^{parent}" for c in history.commits(*own) for parent in c.parents if parent not in own}
-            return history.log(tip.id, *before, options=["--no-merges", "--topo-order", "--reverse"])
+            before = {parent for c in history.commits(*own) for parent in c.parents if parent not in own}
+            pushed = history.range(tip.id, without=before).as_fetched()
+            return pushed.without_merges().by_ancestry().oldest_first().commits()
         most = min(count, limits.COMMITS_PER_CHANGE + 1)
-        chain = history.log(tip.id, options=["--first-parent", f"--max-count={most}"])
-        alike = changes.rebased(chain, proposed)
+        chain = history.range(tip.id).as_fetched().first_parents().newest(most).commits()
+        alike = merge_methods.rebased(chain, proposed)
         owners = pulls.owners([commit.id for commit in (alike[1:] if is_whole else chain)], pull.base)
         if not is_whole and not owners:
-            listed = f"GitHub lists {len(proposed)} of the {count} commits of #{pull.number}"
+            listed = f"{dialects.current().name} lists {len(proposed)} of the {count} commits of {pull.thread}"
             cure = f"Name them as a range: A..{tip.short} --together."
             raise BackportbotError("incomplete_listing", f"{listed}, and does not say which landed. {cure}")
         run = [tip]
@@ -165,7 +175,7 @@ class Landed:
 
     def _is_plain_squash(self, pull: Pull, tip: Commit) -> bool:
         """Whether the commit names this pull request, and the one before it names another."""
-        own, before = map(messages.pull_number, (tip, self._history.commit(tip.parents[0])))
+        own, before = map(commit_messages.pull_number, (tip, self._history.commit(tip.parents[0])))
         return own == pull.number and before not in (None, pull.number)
 
 
@@ -181,6 +191,13 @@ def _with_pulls(found: Sequence[Change], owners: Mapping[str, int], pulls: Mappi
         if not (pull := pulls.get(owners.get(last, 0))):
             return change
         pull = replace(pull, merge_commit=pull.merge_commit or last)
-        return replace(change, title=pull.title, number=pull.number, pull=pull, partial=pull.merge_commit != last)
+        return replace(
+            change, title=_title(change, pull), number=pull.number, pull=pull, partial=pull.merge_commit != last
+        )
 
     return list(map(with_pull, found))
+
+
+def _title(change: Change, pull: Pull) -> str:
+    """The forge offers a commit's subject as its pull request's title, even one that says nothing."""
+    return change.title if advisories.is_private_merge(pull.title) else pull.title

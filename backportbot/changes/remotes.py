@@ -1,39 +1,63 @@
-"""The clone's remotes, with the host and the token that go with them."""
+"""The clone's remotes, with the server and the token that go with them."""
 
 import logging
 import re
-from collections.abc import Callable
 from functools import cached_property
 
 from msgspec.structs import replace
 
-from backportbot.config import RepositorySettings
-from backportbot.errors import BackportbotError, UsageError
+from backportbot.changes.home_forge import Home, told_by_history
+from backportbot.config import Network, RepositorySettings
+from backportbot.dialects.github import GITHUB
+from backportbot.errors import UsageError
+from backportbot.forge import detect
+from backportbot.forge.protocol import Site
 from backportbot.git.remote import Remote
 from backportbot.git.repository import Repository, Urls
-from backportbot.github import hosting
 
 log = logging.getLogger(__name__)
 
 
-def name_at(urls: Urls) -> str:
-    """The owner/name that a remote stands for."""
-    return hosting.name_of(hosting.address(urls.written, urls.fetch))
-
-
 class Remotes:
-    def __init__(self, repository: Repository, home: str, timeout: int, *, offline: bool) -> None:
-        """`home` is the remote whose host counts."""
-        self.offline = offline
-        self._repository, self._home, self._timeout = repository, home, timeout
+    def __init__(
+        self, repository: Repository, home: str, network: Network, *, offline: bool, kind: detect.Kind | None = None
+    ) -> None:
+        """`home` is the remote whose server counts, and `kind` the forge that the config names."""
+        self._kind = kind
+        self._repository, self._home, self._network, self._offline = repository, home, network, offline
         self._opened: dict[str, Remote] = {}
 
+    @cached_property
+    def site(self) -> Site:
+        """Where nothing tells what kind of server it is, and it has no token as GitHub's, the history may."""
+        url = self._home_url
+        site = self._site_at(url)
+        if self._kind or detect.kind_of(url) or not self.home_forge or site.token:
+            return site
+        self._kind = self.home_forge.kind
+        return self._site_at(url)
+
+    @cached_property
+    def home_forge(self) -> Home | None:
+        return told_by_history(self._repository)
+
+    def mirrored(self) -> Home | None:
+        """The project elsewhere that a repository on GitHub is only a copy of. Its numbers mean nothing on GitHub."""
+        site = self.site
+        if self._kind or site.dialect is not GITHUB or site.is_in_ci or not (home := self.home_forge):
+            return None
+        return home if not site.token or home.is_mirrored_by(site.forge(site.path_of(self._home_url))) else None
+
+    def path_at(self, urls: Urls) -> str:
+        """The repository that a remote stands for, such as owner/name."""
+        return self.site.path_of(detect.address(urls.written, urls.fetch))
+
     def named(self, name: str) -> Remote:
-        """One of `git remote`, or an owner/name on the same host."""
+        """One of `git remote`, or a repository's path on the same server."""
         if name in self._repository.remotes:
             return self._open(name)
-        if re.fullmatch(r"\w[\w.-]*/[\w.-]+", name) and self.host:
-            return self._open(name, f"{self.host.server}/{name}.git")
+        if self._is_path(name) and self.site.server:
+            return self._open(name, f"{self.site.server}/{name}.git")
         raise UsageError("no_remote", f"There is no remote {name!r}. Name one of `git remote`, or an owner/name.")
 
     def named_or_only(self, name: str) -> Remote | None:
@@ -45,14 +69,14 @@ class Remotes:
 
     def pushed_to(self, remote: Remote) -> Remote:
         """The fork that a remote's push URL names, or else the remote itself."""
-        fork = hosting.name_of(remote.urls.push)
-        own = {hosting.name_of(url).casefold() for url in (remote.urls.written, remote.urls.fetch)}
-        if not re.fullmatch(r"\w[\w.-]*/[\w.-]+", fork) or fork.casefold() in own:
+        fork = self.site.path_of(remote.urls.push)
+        own = {self.site.path_of(url).casefold() for url in (remote.urls.written, remote.urls.fetch)}
+        if not self._is_path(fork) or fork.casefold() in own:
             return remote
         remote.push_address = remote.urls.fetch  # a release branch that is cut belongs in the project
         return self._open(fork, remote.urls.push)
 
-    def arranged(self, settings: RepositorySettings, has_pulls: Callable[[str], bool]) -> RepositorySettings:
+    def arranged(self, settings: RepositorySettings) -> RepositorySettings:
         """Takes `upstream` for the project where `origin` is a personal fork of it, as `gh repo fork` leaves them.
 
         A downstream project has the same two remotes, and pull requests of its own.
@@ -60,43 +84,37 @@ class Remotes:
         remotes, chosen = self._repository.remotes, self._repository.settings
         if settings.remote or settings.upstream or not {"origin", "upstream"} <= remotes.keys():
             return settings
-        fork, project = (name_at(remotes[name]).casefold() for name in ("origin", "upstream"))
-        is_copy = fork != project and fork.partition("/")[2] == project.partition("/")[2]
-        if self._host_of("origin") != self._host_of("upstream") or "remote.origin.gh-resolved" in chosen:
+        fork, project = (self.path_at(remotes[name]).casefold() for name in ("origin", "upstream"))
+        is_copy = fork != project and fork.rpartition("/")[2] == project.rpartition("/")[2]
+        is_same_server = len({self._site_at(self._url_of(name)).server for name in ("origin", "upstream")}) == 1
+        if not is_copy or not is_same_server or "remote.origin.gh-resolved" in chosen:
             return settings
         is_declared = chosen.get("remote.upstream.gh-resolved") == "base"
-        can_ask = not self.offline and self.token
-        if not is_copy or (has_pulls(fork) if can_ask else not is_declared):
+        is_downstream = self.site.forge(fork).has_pulls() if self.site.token else not is_declared
+        if is_downstream:
             return settings
         log.info("origin is a fork, so this works on %s. To choose yourself, give --remote.", project)
         return replace(settings, remote="upstream", push_remote=settings.push_remote or "origin")
 
-    @cached_property
-    def host(self) -> hosting.Host | None:
-        names = self._repository.remotes
-        return self._host_of(self._home if self._home in names else next(iter(names), ""))
-
-    @cached_property
-    def token(self) -> str | None:
-        return self.host and self.host.token()
-
-    def credentials(self) -> tuple[str, str]:
-        """The API's URL and the token."""
-        if self.offline:
-            raise UsageError("offline", "This needs GitHub, so it cannot run with --offline.")
-        if not (self.host and self.token):
-            server = "" if self.host and self.host.is_named else " For GitHub Enterprise, set GITHUB_API_URL too."
-            cure = f"Set GITHUB_TOKEN, or run `gh auth login`.{server}"
-            raise BackportbotError("no_token", f"There is no GitHub token. {cure}")
-        return self.host.api, self.token
+    def _is_path(self, name: str) -> bool:
+        return bool(re.match(r"\w", name) and re.fullmatch(self.site.dialect.project_path, name))
 
     def _open(self, name: str, url: str | None = None) -> Remote:
         if name not in self._opened:
-            remote = self._opened[name] = Remote(self._repository, name, self._timeout, url=url, offline=self.offline)
-            if any(url.startswith("http") for url in remote.urls) and not self.offline and self.host and self.token:
-                remote.authenticate(self.host.server, self.token)
+            remote = Remote(self._repository, name, self._network.timeout, url=url, offline=self._offline)
+            if any(url.startswith("http") for url in remote.urls) and self.site.token and self.site.server:
+                remote.authenticate(self.site.server, self.site.token)
+            self._opened[name] = remote
         return self._opened[name]
 
-    def _host_of(self, name: str) -> hosting.Host | None:
+    @property
+    def _home_url(self) -> str:
+        names = self._repository.remotes
+        return self._url_of(self._home if self._home in names else next(iter(names), ""))
+
+    def _url_of(self, name: str) -> str:
         urls = self._repository.remotes.get(name)
-        return hosting.host_of(hosting.address(urls.written, urls.fetch) if urls else "")
+        return detect.address(urls.written, urls.fetch) if urls else ""
+
+    def _site_at(self, url: str) -> Site:
+        return detect.site_of(url, self._network, offline=self._offline, kind=self._kind)

@@ -1,21 +1,25 @@
-"""Which of a release branch's tags first held a commit."""
+"""Which of a release branch's releases have a commit in their history."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
+from backportbot import limits
+from backportbot.conventions import next_tag, versions
 from backportbot.git.history import History
 from backportbot.model import Commit
-from backportbot.text import versions
 
 
 class Tags:
-    def __init__(self, history: History, tags: Mapping[str, str], tip: Commit, oldest: Commit) -> None:
+    def __init__(self, history: History, tags: Mapping[str, str], branch: str, tip: Commit, oldest: Commit) -> None:
         """Knows the branch's history from `oldest` on."""
-        options = ["--date-order", "--reverse"]
-        commits = history.log(tip.id, *(f"^{parent}" for parent in oldest.parents), options=options)
-        # Of several names for one commit, a stable version is the one that people know.
-        by_rank = sorted(tags, key=lambda name: (not versions.is_stable_tag(name), versions.order(name), name))
-        names = {tags[name]: name for name in reversed(by_rank)}
+        self._history = history
+        commits = history.range(tip.id).starting_at(oldest).by_date().oldest_first().commits()
+        names = {tags[name]: name for name in reversed(_best_known_first(tags))}
+        own = {tagged for tagged, name in names.items() if _is_claimed(name, branch)}
+        for outside in history.commits(*history.known(sorted(own.difference(commit.id for commit in commits)))):
+            if outside.committed >= oldest.committed:
+                commits = _with_bump(history, commits, outside.id, tip)
         self.in_order: Sequence[tuple[str, Commit]] = [(names[c.id], c) for c in commits if c.id in names]
+        self._known = {commit.id for commit in commits}
         self._first: dict[str, int] = {}
         unreleased = {commit.id: commit.parents for commit in commits}
         for n, (_, tagged) in enumerate(self.in_order):
@@ -25,6 +29,36 @@ class Tags:
                     self._first[commit] = n
                     pending += unreleased.pop(commit)
 
-    def first_holding(self, commits: Collection[Commit]) -> str | None:
-        places = [self._first[commit.id] for commit in commits if commit.id in self._first]
-        return self.in_order[max(places)][0] if len(places) == len(commits) else None
+    def holding(self, commits: Collection[Commit]) -> Iterator[tuple[str, Commit]]:
+        """The oldest first."""
+        known = [commit for commit in commits if commit.id in self._known]
+        if any(commit.id not in self._first for commit in known):
+            return
+        # A rebase gives its commits one date, so some may lie before the one that was taken for the oldest.
+        start = max((self._first[commit.id] for commit in known), default=0)
+        for place, (name, tagged) in enumerate(self.in_order[start:], start):
+            # A later tag may be on another line of history, which was merged in since.
+            unsure = (commit for commit in commits if self._first.get(commit.id) != place)
+            if all(self._history.is_ancestor(commit.id, tagged.id) for commit in unsure):
+                yield name, tagged
+
+
+def _is_claimed(tag: str, branch: str) -> bool:
+    """Whether the branch's name says that the release is its own."""
+    return len(versions.series(branch)) > 1 and next_tag.is_of_series(tag, branch)
+
+
+def _with_bump(history: History, commits: list[Commit], tagged: str, tip: Commit) -> list[Commit]:
+    """Some projects tag a version bump that no branch holds. It goes right after the commit that it was made on."""
+    apart = history.range(tagged, without=[tip.id]).as_fetched().newest(limits.COMMITS_OF_A_BUMP + 1).commits()
+    if not 0 < len(apart) <= limits.COMMITS_OF_A_BUMP:
+        return commits
+    base = next((place for place, commit in enumerate(commits) if commit.id in apart[-1].parents), None)
+    return commits if base is None else [*commits[: base + 1], *reversed(apart), *commits[base + 1 :]]
+
+
+def _best_known_first(names: Collection[str]) -> list[str]:
+    """The names of releases. Of several for one commit, people know a stable version best."""
+    parsed = [version for name in sorted(names) if (version := versions.parse(name)) and not version.is_development]
+    parsed.sort(key=lambda version: (not version.is_stable, version.rank))
+    return list(map(str, parsed))

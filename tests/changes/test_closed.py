@@ -2,8 +2,8 @@
 
 import pytest
 
+from backportbot.conventions import landing_lines
 from backportbot.model import Commit, Person
-from backportbot.text import landings
 from tests import events
 from tests.world import lines
 
@@ -14,15 +14,15 @@ URL = "https://github.com/acme/widget/pull/12"
 @pytest.mark.parametrize(
     ("message", "expected"),
     [
-        (f"Fix\r\n\r\nPR-URL: {URL} \r\nReviewed-By: A", [(12, "acme/widget", True)]),
-        ("Fix\n\nFixes #3\nGitHub-Pull-Request: acme/widget#12", [(12, "acme/widget", True)]),
-        (f"Fix\n\nCOPYBARA_INTEGRATE_REVIEW={URL} from a:b 1a2b3c4", [(12, "acme/widget", True)]),
-        (f"Fix\n\n(Merged from {URL})", [(12, "acme/widget", True)]),
-        ("Fix (#12)\n\nCloses #3\n\nPR Close #12", [(12, "", True)]),
-        ("Fix\n\nCloses #3\n\nCloses #12 from someone/topic.", [(12, "", True)]),
-        ("PR #12: Fix", [(12, "", False)]),
-        ("Fix\n\nCloses gh-12", [(12, "", False)]),
-        ("Fix\n\nThis closes #12.", [(12, "", False)]),
+        (f"Fix\r\n\r\nPR-URL: {URL} \r\nReviewed-By: A", [(12, True)]),
+        ("Fix\n\nFixes #3\nGitHub-Pull-Request: acme/widget#12", [(12, True)]),
+        (f"Fix\n\nCOPYBARA_INTEGRATE_REVIEW={URL} from a:b 1a2b3c4", [(12, True)]),
+        (f"Fix\n\n(Merged from {URL})", [(12, True)]),
+        ("Fix (#12)\n\nCloses #3\n\nPR Close #12", [(12, True)]),
+        ("Fix\n\nCloses #3\n\nCloses #12 from someone/topic.", [(12, True)]),
+        ("PR #12: Fix", [(12, False)]),
+        ("Fix\n\nCloses gh-12", [(12, False)]),
+        ("Fix\n\nThis closes #12.", [(12, False)]),
         (f"Fix\n\nFUTURE_COPYBARA_INTEGRATE_REVIEW={URL} from a:b 1a2b3c4", []),
         (f"Update a dependency\n\n    PR-URL: {URL}", []),
         (f"Like #12, but right\n\nSee {URL}\nRefs: #12\nThe pull request #12 closes #12 too soon.", []),
@@ -30,7 +30,7 @@ URL = "https://github.com/acme/widget/pull/12"
     ],
 )
 def test_what_a_message_claims_to_land(message, expected):
-    assert landings.claims(Commit("1" * 40, "", ("2" * 40,), Person("", ""), "", 0, message)) == expected
+    assert landing_lines.claims(Commit("1" * 40, "", ("2" * 40,), Person("", ""), "", 0, message)) == expected
 
 
 def closed(world, title, *commits, **fields):
@@ -100,7 +100,10 @@ def test_a_rollup_that_the_forge_names_as_the_merge_is_not_picked_whole(world):
     merge = world.repo.merge(world.repo.open_pull("rollup", "main", "Rollup"), "merge")
     for pull in (other, wanted):
         world.repo.record_merge(pull, merge, [merge, pull.head_commit])
-    assert commits_by_pull(world.run("sweep", "--to", "rel")) == {wanted.number: [wanted.head_commit]}
+    assert commits_by_pull(world.run("sweep", "--to", "rel"))[wanted.number] == [wanted.head_commit]
+    world.run("sweep", "--to", "rel", "--apply")
+    (backport,) = world.backports()
+    assert world.repo.git("diff", "--name-only", "rel", backport.head).split() == list(A)
 
 
 @pytest.mark.parametrize("method", ["squash", "merge", "rebase"])

@@ -34,6 +34,7 @@ def read_heads(repository: Repository, remote: Remote, pulls: Sequence[Pull], br
 
     def read(head: Commit) -> Head:
         fork = history.commit(history.merge_base(tip, head.id) or head.id)
-        return Head(history.log(head.id, f"^{tip}"), repository.snapshot(fork), repository.snapshot(head))
+        own = history.range(head.id, without=[tip]).as_fetched().commits()
+        return Head(own, repository.snapshot(fork), repository.snapshot(head))
 
     return [read(history.commit(pull.head_commit)) for pull in pulls]

@@ -1,0 +1,1 @@
+"""Which categories a change is about, and which it must be tested for."""
