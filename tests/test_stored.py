@@ -9,7 +9,8 @@ import msgspec
 import pytest
 
 from backportbot import config
-from backportbot.text import markers
+from backportbot.render import markers
+from tests.world import lines
 
 STORED = Path(__file__).parent / "stored"
 KINDS = {kind.__struct_config__.tag: kind for kind in markers.Marker.__subclasses__()}
@@ -72,3 +73,23 @@ def test_a_v2_paused_batch_is_finished(world):
     assert [row["reason_code"] for row in rows[:2]] == ["by_hand", "left_out"]
     assert (rows[0]["conflicts"], rows[0]["warnings"]) == (["b.txt"], ["An earlier doubt."])
     assert "Backport #1, #3 as a part of effort #4" in world.backports()[0].body
+
+
+def test_a_v2_resolution_that_is_carried_to_a_moved_branch_is_finished(world):
+    world.clash("a")
+    world.cut("finished", world.clash("b"))
+    fix = world.merged("Fix", {f"{name}.txt": lines(name, l3="fixed") for name in "ab"}).merge_commit
+    settled = {f"{name}.txt": lines(name, l3="both") for name in "ab"}
+    carried = world.commit("finished", f"Fix\n\n(cherry picked from commit {fix})", settled)
+    base = world.commit("rel", "Go a third way", {"b.txt": lines("b", l3="third")})
+    world.git("fetch")
+    state = world.clone / ".git/backportbot/resolve.json"
+    state.parent.mkdir()
+    sample = Template((STORED / "resolve-v2-carried.json").read_text())
+    state.write_text(sample.substitute(directory=world.clone.as_posix(), base=base, carried=carried, commit=fix))
+    paused = world.run("continue").json
+    assert [file["path"] for file in paused["paused"]["files"]] == ["b.txt"]
+    Path(paused["work_tree"], "b.txt").write_text(settled["b.txt"])
+    row = world.run("continue").row
+    assert {path: world.read(row["commit"], path) for path in settled} == settled
+    assert (row["reason_code"], world.picked(row["branch"])) == ("by_hand", [fix])

@@ -5,19 +5,18 @@ from functools import partial
 
 from msgspec.structs import replace
 
-from backportbot.backport import earlier
-from backportbot.backport.assemble import Assembler
-from backportbot.backport.carriers import Carriers
-from backportbot.backport.companions import Companions, Needs
-from backportbot.backport.deliver import Deliverer
-from backportbot.backport.publishers import Effort, Publisher
+from backportbot.backport.existing import consult
+from backportbot.backport.plan.grouping import Companions, NeededChanges
+from backportbot.backport.publish.commits import Assembler
+from backportbot.backport.publish.deliver import Deliverer
+from backportbot.backport.publish.publishers import Effort, Publisher
+from backportbot.backport.publish.refresh import Upkeep
 from backportbot.backport.stages import Assessment, Delivery, Order, Outcome, failed
-from backportbot.backport.upkeep import Upkeep
 from backportbot.config import Config
 from backportbot.errors import BackportbotError
 from backportbot.model import Pull, Reason, Status, Verdict
 
-OUT_OF_PULLS = "This run has opened as many pull requests as it may"
+OUT_OF_PULLS = "This run has opened as many backports as it may"
 _AWAITS_TRUNK = Verdict(
     Status.SKIPPED, Reason.DEFERRED, "It was merged into a feature branch, and waits until that brings it to the trunk."
 )
@@ -28,12 +27,11 @@ class Backporter:
         self,
         assembler: Assembler,
         companions: Companions,
-        carriers: Carriers,
         upkeep: Upkeep,
         publisher: Publisher,
         config: Config,
     ) -> None:
-        self.pulls_left, self._companions, self._carriers = config.pick.max_pulls, companions, carriers
+        self.pulls_left, self._companions = config.pick.max_pulls, companions
         self._assembler, self._upkeep, self._publisher, self._config = assembler, upkeep, publisher, config
 
     def run(self, assessments: Sequence[Assessment], order: Order, effort: Effort) -> list[Outcome]:
@@ -43,7 +41,7 @@ class Backporter:
         underway: dict[Pull, list[Assessment]] = {}
         fresh = []
         for outcome in list(outcomes):
-            if outcome.delivery.pull and earlier.is_underway(outcome):
+            if outcome.delivery.pull and consult.is_underway(outcome):
                 underway.setdefault(outcome.delivery.pull, []).append(outcome.assessment)
             elif outcome.is_open and outcome.change.awaits_trunk and order.asked is not None:
                 outcomes.append(outcome.overruled(_AWAITS_TRUNK))
@@ -69,17 +67,15 @@ class Backporter:
 
     def consult(self, assessment: Assessment, order: Order, effort: Effort) -> Outcome:
         try:
-            if not self._publisher.forge:
-                return Outcome(assessment)
-            return earlier.consult(effort.backports, self._carriers, assessment, order)
+            return consult.consult(effort.backports, assessment, order)
         except BackportbotError as error:
             return failed([Outcome(assessment)], error)[0]
 
-    def _open(self, group: Sequence[Assessment], needs: Needs, order: Order, effort: Effort) -> list[Outcome]:
+    def _open(self, group: Sequence[Assessment], needs: NeededChanges, order: Order, effort: Effort) -> list[Outcome]:
         assemble = partial(self._assembler.assemble, with_prerequisites=order.with_prerequisites, needs=needs)
         made = assemble(group)
         proposals = [*made.included, *made.left_out]
-        waits = {p.assessment: earlier.waiting(effort.backports, p) for p in proposals if self._publisher.forge}
+        waits = {p.assessment: consult.waiting(effort.backports, p) for p in proposals}
         outcomes = [Outcome(p.assessment, p, Delivery(waits.get(p.assessment))) for p in proposals]
         ready = [proposal.assessment for proposal in made.included if not waits.get(proposal.assessment)]
         if ready and len(ready) < len(made.included):
@@ -96,4 +92,6 @@ class Backporter:
             return Verdict(Status.SKIPPED, Reason.FROZEN, text)
         if self.pulls_left <= 0:
             return Verdict(Status.SKIPPED, Reason.DEFERRED, f"{OUT_OF_PULLS}. The next one continues.")
+        if not self._publisher.forge.token_lasts(1):
+            return Verdict(Status.SKIPPED, Reason.DEFERRED, "This run's token expires soon. The next run continues.")
         return None

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 
 from backportbot.backport.stages import Conflicts, Outcome, failure
-from backportbot.engine.followups import Tie
+from backportbot.engine.causes.follow_ups import Tie
+from backportbot.engine.presence import Present
 from backportbot.errors import BackportbotError
 from backportbot.model import Status
 from backportbot.model.reports import FollowUpDetail, Row
@@ -16,6 +17,7 @@ def rows(outcomes: Iterable[Outcome]) -> tuple[Row, ...]:
 def row(outcome: Outcome) -> Row:
     assessment, proposal, delivery, verdict = outcome.assessment, outcome.proposal, outcome.delivery, outcome.verdict
     conflicts = Conflicts() if verdict.status is Status.CLEAN else (proposal or assessment).conflicts
+    partial = assessment.partial
     prerequisites = proposal.prerequisites if proposal else ()
     return Row(
         commits=tuple(commit.id for commit in outcome.change.commits),
@@ -48,6 +50,7 @@ def row(outcome: Outcome) -> Row:
         preview=delivery.preview,
         score=assessment.rating.score if assessment.rating else None,
         score_reasons=assessment.rating.reasons if assessment.rating else (),
+        ranked_by=assessment.rating.model if assessment.rating else None,
         affected=assessment.fault.affected if verdict.status is not Status.PRESENT else None,
         introduced_by=tuple(commit.id for commit in assessment.fault.causes),
         follow_ups=tuple(commit.id for later in assessment.follow_ups for commit in later.change.commits),
@@ -56,6 +59,10 @@ def row(outcome: Outcome) -> Row:
             for later in assessment.follow_ups
         ),
         released_in=assessment.released_in,
+        advisories=assessment.security.advisories,
+        notes_only=assessment.security.is_note,
+        missing=partial.paths if partial else (),
+        confirmed=verdict.evidence.is_confirmed if isinstance(verdict, Present) else None,
     )
 
 

@@ -8,12 +8,12 @@ from typing import NamedTuple, Self
 from msgspec import Struct
 from msgspec.structs import replace
 
-from backportbot.engine import review
-from backportbot.engine.faults import Fault
-from backportbot.engine.followups import Tie
-from backportbot.engine.pick import Step
-from backportbot.engine.presence import Finding
-from backportbot.engine.resolution.doubts import Doubt
+from backportbot.engine.causes.affected import Fault
+from backportbot.engine.causes.follow_ups import Tie
+from backportbot.engine.checks import file_verdicts
+from backportbot.engine.checks.doubts import Doubt
+from backportbot.engine.pick.apply import Step
+from backportbot.engine.presence import Finding, Partial, Present
 from backportbot.errors import BackportbotError, UsageError
 from backportbot.model import (
     Adaptation,
@@ -32,6 +32,7 @@ from backportbot.model import (
     Verdict,
 )
 from backportbot.model.reports import Preview
+from backportbot.model.verdicts import Security
 
 KINDS = {
     ConflictKind.CONTENT: "both sides changed the same lines",
@@ -92,6 +93,8 @@ class Rating(NamedTuple):
     reasons: tuple[str, ...]
     is_likely: bool = False
     signs: Mapping[str, float] = MappingProxyType({})
+    model: str | None = None  # the language model whose score this is
+    by_rule: bool | None = None  # whether it is likely whatever its score; None where the score decides
 
 
 class Assessment(Struct, frozen=True, eq=False):
@@ -103,7 +106,7 @@ class Assessment(Struct, frozen=True, eq=False):
     categories: tuple[str, ...]
     commits: tuple[Commit, ...]  # those that the branch lacks
     peers: Sequence[str] = ()  # the run's targets
-    verdict: Verdict | None = None  # none until evidence settles it, or it is tried
+    verdict: Verdict | Present | None = None  # none until evidence settles it, or it is tried
     finding: Finding = Finding()
     conflicts: Conflicts = Conflicts()
     is_out_of_reach: bool = False  # git finds nothing to do, though the branch has the faulty code in another place
@@ -112,12 +115,27 @@ class Assessment(Struct, frozen=True, eq=False):
     fault: Fault = Fault()
     follow_ups: tuple[FollowUp, ...] = ()
     rating: Rating | None = None
+    security: Security = Security()
     released_in: str | None = None
+    relanded: Commit | None = None  # what took its place on the trunk, after a revert
+    unread: BackportbotError | None = None  # what kept the branch's merged pull requests from being read
+
+    @property
+    def partial(self) -> Partial | None:
+        """Its backport, if that left a part of it out."""
+        return None if isinstance(self.verdict, Present) else self.finding.partial
 
     @property
     def is_open(self) -> bool:
         """Whether there is still something to pick."""
         return self.verdict is None or self.verdict.status in _PICKABLE
+
+    @property
+    def is_vulnerable(self) -> bool:
+        """Whether it is a security fix that the branch may need. No label or struck line shows that it does not."""
+        verdict = self.verdict
+        is_settled = verdict and (verdict.status is Status.PRESENT or verdict.reason in (Reason.REVERTED, Reason.EMPTY))
+        return self.security.is_fix and not is_settled and self.fault.affected is not False
 
     @property
     def chosen(self) -> Chosen | None:
@@ -148,7 +166,7 @@ class Proposal(Struct, frozen=True, eq=False):
 
     @property
     def is_code_settled(self) -> bool:
-        return self.verdict.reason is not Reason.VERIFY_FAILED and review.is_code_settled(self.files)
+        return self.verdict.reason is not Reason.VERIFY_FAILED and file_verdicts.is_code_settled(self.files)
 
     @property
     def takes_prerequisites(self) -> bool:
@@ -219,7 +237,7 @@ class Outcome(Struct, frozen=True, eq=False):
         return self.assessment.change
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> Verdict | Present:
         latest = self.delivery.verdict or (self.proposal or self.assessment).verdict
         assert latest, "nothing has a status before it is tried"
         return latest

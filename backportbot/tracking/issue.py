@@ -5,18 +5,21 @@ import time
 from collections.abc import Sequence
 from functools import cache
 
-from backportbot import notices
-from backportbot.backport.comments import Comments
-from backportbot.changes.backports import BranchBackports, Recogniser
+from backportbot import dialects, notices
+from backportbot.backport.existing.by_content import OpenDiffs
+from backportbot.backport.existing.lookup import ExistingBackports
+from backportbot.backport.publish.comments import Comments
+from backportbot.changes.backports import Recogniser
 from backportbot.changes.branches import Branches
 from backportbot.config import Config
+from backportbot.conventions import targets, versions
 from backportbot.errors import Refused, UsageError
-from backportbot.model import Issue, Key
-from backportbot.model.forge import Forge, ForgeWriter
+from backportbot.forge.protocol import Forge, ForgeWriter
+from backportbot.model import Issue, Key, Thread
 from backportbot.model.hosted import Wanted
-from backportbot.text import markdown, markers, targets, versions
-from backportbot.text.markers import ChecklistMarker, TrackingMarker
-from backportbot.tracking.listing import Listing
+from backportbot.render import markdown, markers
+from backportbot.render.markers import ChecklistMarker, TrackingMarker
+from backportbot.tracking.checklist.listing import Listing
 
 log = logging.getLogger(__name__)
 _PATIENCE = (0.25, 0.5, 1, 2)  # seconds to wait for another run's issue
@@ -26,14 +29,14 @@ class TrackingIssues:
     def __init__(
         self,
         forge: Forge,
-        source: Forge,
         branches: Branches,
         recogniser: Recogniser,
+        diffs: OpenDiffs,
         comments: Comments,
         config: Config,
     ) -> None:
-        self._forge, self._source, self._branches, self._recogniser = forge, source, branches, recogniser
-        self._comments, self._config = comments, config
+        self._forge, self._branches, self._recogniser = forge, branches, recogniser
+        self._diffs, self._comments, self._config = diffs, comments, config
         self._get = cache(self._read)
         self._is_refused = False
 
@@ -47,7 +50,7 @@ class TrackingIssues:
                 notices.warn(f"The tracking issue of {branch} was not read for backports made by hand. {error}")
                 return []
 
-        backports = BranchBackports(self._forge, self._recogniser, branch, paired)
+        backports = ExistingBackports(self._forge, self._recogniser, self._diffs, branch, paired)
         named = number or self._config.branch(branch).issue or None
         effort = BranchEffort(self, backports, named, may_create=self._config.tracking.create)
         return effort
@@ -58,26 +61,35 @@ class TrackingIssues:
             issue = self.given(number)
             branches = branches or list(filter(None, [self.branch_of(issue, by_title=True)]))
             if len(branches) != 1:
-                raise UsageError("no_targets", f"Say which one branch #{number} tracks, with --to.")
+                raise UsageError("no_targets", f"Say which one branch {Thread.of_issue(number)} tracks, with --to.")
         return [self.effort(branch, number) for branch in branches]
 
     def given(self, number: int) -> Issue:
         if not (issue := self._get(number)):
-            raise UsageError("unknown_issue", f"{self._forge.name} has no issue #{number}. Check the number.")
+            raise UsageError(
+                "unknown_issue", f"{self._forge.name} has no issue {Thread.of_issue(number)}. Check the number."
+            )
         if issue.is_pull:
-            raise UsageError("unknown_issue", f"#{number} is a pull request. Name the release's tracking issue.")
+            raise UsageError(
+                "unknown_issue",
+                f"{Thread.of_issue(number)} is a {dialects.current().pull_noun}. Name the release's tracking issue.",
+            )
         return issue
 
-    def find(self, backports: BranchBackports, named: int | None = None) -> Issue | None:
+    def find(self, backports: ExistingBackports, named: int | None = None) -> Issue | None:
         """The one that is named; else labelled, named by the latest backport, or titled with exactly this version."""
         branch, issues = backports.branch, self._forge.issues
         if named and self._get(named):
             return self.given(named)
         if named:
-            notices.warn(f"#{named}, the tracking issue of {branch}, was deleted or moved, or never existed.")
+            notices.warn(
+                f"{Thread.of_issue(named)}, the tracking issue of {branch}, was deleted or moved, or never existed."
+            )
         if labelled := self._labelled(branch):
             return labelled
-        latest = next(filter(None, (self._recogniser.marker(b.pull) for b in reversed(backports.newest()))), None)
+        latest = next(
+            filter(None, (self._recogniser.marker(b.pull) for b in reversed(backports.pulls.newest_backports()))), None
+        )
         last_used = self._get(latest.issue) if latest and latest.issue else None
         if last_used and last_used.is_open and not versions.names_one_change(last_used.title):
             return last_used
@@ -108,6 +120,8 @@ class TrackingIssues:
                     return found
         body = markers.sign(render("tracking_body", branch=markdown.code(branch)), TrackingMarker(branch))
         created = writer.open_issue(markdown.one_line(render("tracking_title", branch=branch)), body, label)
+        if not self._forge.abilities.unique_labels:
+            time.sleep(_PATIENCE[0])  # every run that races comes this far, and an older issue may yet get its label
         oldest = self._labelled(branch) or created
         if oldest.number != created.number:
             writer.withdraw_issue(created.number)
@@ -128,11 +142,12 @@ class TrackingIssues:
 
     def _listing(self, effort: "BranchEffort") -> Listing | None:
         issue = effort.find_issue()
-        return Listing(issue, self._forge, self._source, self._comments) if issue else None
+        return Listing(issue, self._forge, self._comments) if issue else None
 
     def _read(self, number: int) -> Issue | None:
-        self._forge.expect(Wanted(threads=[number]))
-        return self._forge.issues.recall(number) or self._forge.issues.get(number)
+        thread = Thread.of_issue(number)
+        self._forge.expect(Wanted(threads=[thread]))
+        return self._forge.issues.recall(thread) or self._forge.issues.get(thread)
 
     def _label(self, branch: str) -> str:
         return targets.label_for(self._config.tracking.label, branch)
@@ -146,7 +161,7 @@ class BranchEffort:
     """One branch's backports and tracking issue, each read when it is first needed."""
 
     def __init__(
-        self, issues: TrackingIssues, backports: BranchBackports, named: int | None, *, may_create: bool
+        self, issues: TrackingIssues, backports: ExistingBackports, named: int | None, *, may_create: bool
     ) -> None:
         self.backports, self.branch, self.named_issue = backports, backports.branch, named
         self._issues, self._may_create = issues, may_create

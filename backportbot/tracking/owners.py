@@ -6,14 +6,16 @@ from datetime import UTC, datetime, time, timedelta
 from msgspec.structs import replace
 
 from backportbot import notices
-from backportbot.backport.comments import Comments
+from backportbot.backport.publish import description
+from backportbot.backport.publish.comments import Comments
 from backportbot.config import Config
-from backportbot.model import Account, Key, Pull
-from backportbot.model.forge import Forge, ForgeWriter
-from backportbot.text import commands, markdown, markers, targets
-from backportbot.text.invocation import Invocation
-from backportbot.text.markers import Holder, Item, ReplyMarker
-from backportbot.tracking.listing import Listing
+from backportbot.conventions import comment_commands, targets
+from backportbot.forge.protocol import Forge, ForgeWriter
+from backportbot.model import Account, Key, Pull, Thread
+from backportbot.render import markdown, markers
+from backportbot.render.invocation import Invocation
+from backportbot.render.markers import Holder, Item, ReplyMarker
+from backportbot.tracking.checklist.listing import Listing
 
 _OPEN = ("queued", "conflict", "testing", "in review")
 
@@ -36,10 +38,15 @@ class Owners:
         """Saves reading it again."""
         self._known[source.number] = source
 
+    def title_of(self, source: Key) -> str:
+        """Empty unless its pull request has been read already."""
+        pull = self._known.get(source.number or 0)
+        return pull.title if pull and not self._upstream else ""
+
     def assign(self, writer: ForgeWriter, pull: Pull, source: Pull | None, target: str) -> None:
         """What someone has taken stays theirs."""
         if self._settings.notify == "assign" and not pull.assignees and (login := self.of(source, target)):
-            with notices.bookkeeping(f"#{pull.number} was not assigned to {login}"):
+            with notices.bookkeeping(f"{pull.thread} was not assigned to {login}"):
                 writer.assign(pull.number, [login])
 
     def holders(
@@ -74,13 +81,16 @@ class Owners:
             holder = holders[item.source]
             waited = datetime.now(UTC) - holder.since
             if holder.stuck and holder.login and not holder.reminded and waited >= patience:
-                place = item.backport or (None if self._upstream else item.source.number) or issue
+                pull = item.backport or (None if self._upstream else item.source.number)
+                place = Thread.of_pull(pull) if pull else Thread.of_issue(issue)
                 values = {"mention": f"@{holder.login}", "ref": item.source.reference(self._upstream)}
-                values |= {"command": self._invocation.fenced("resolve", item.source, "--to", target)}
+                batch = [each.source for each in items if item.backport and each.backport == item.backport]
+                commands = description.updating_commands(self._invocation, batch or [item.source], target)
+                values |= {"command": commands["command"]}
                 text = self._comments.renderer.render(
                     "reminder", target=markdown.code(target), days=waited.days, **values
                 )
-                with notices.bookkeeping(f"{holder.login} was not reminded on #{place}"):
+                with notices.bookkeeping(f"{holder.login} was not reminded on {place}"):
                     marker = ReplyMarker(f"reminder {item.source} {target} {holder.login}")
                     self._comments.post_once(writer, place, marker, text)
                 told[item.source] = replace(holder, reminded=True)
@@ -91,10 +101,10 @@ class Owners:
         if source and not self._upstream:
             yield source.author
             asking = {by.casefold() for branch, by in targets.requests(self._config, source) if branch == target}
-            events = self._forge.issues.label_events(source.number) if asking else []
+            events = self._forge.pulls.label_events(source.number) if asking else []
             yield from (event.actor for event in reversed(events) if event.name.casefold() in asking)
-            for comment in reversed(self._forge.issues.comments(source.number)):
-                is_request = any(command.name == "backport" for command in commands.parse(comment.body))
+            for comment in reversed(self._forge.issues.comments(source.thread)):
+                is_request = any(command.name == "backport" for command in comment_commands.parse(comment.body))
                 yield comment.author if is_request and self._forge.can_write(comment.author) else None
         yield lister
         yield self._forge.user() if self._is_attended else None
@@ -104,7 +114,7 @@ class Owners:
         if backport or not (source and is_stuck):
             return backport.created_at if backport else None
         label = targets.status_label(self._config, "conflict", target).casefold()
-        events = self._forge.issues.label_events(source.number)
+        events = self._forge.pulls.label_events(source.number)
         return max((event.at for event in events if event.name.casefold() == label), default=None)
 
 
@@ -120,4 +130,4 @@ def _taken_by(backport: Pull | None) -> str:
 def _is_person(account: Account) -> bool:
     """Projects also run bots on ordinary accounts, and name them so."""
     is_named_bot = account.login.lower().endswith(("[bot]", "-bot", "_bot", "-robot"))
-    return not account.is_bot and not is_named_bot and account.login != "ghost"
+    return not account.is_bot and not is_named_bot and not account.is_gone

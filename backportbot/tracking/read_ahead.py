@@ -1,19 +1,21 @@
 """Tells the forge what each job is about to read, so that it can read it in one request."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from backportbot.config import Config
-from backportbot.model.forge import Forge
+from backportbot.conventions import targets
+from backportbot.forge.protocol import Forge
+from backportbot.model import Thread
 from backportbot.model.hosted import Wanted
-from backportbot.text import targets
-from backportbot.text.markers import SourceState
+from backportbot.render.markers import SourceState
 
 _UNFINISHED: tuple[SourceState, ...] = ("open", "conflict", "failed", "queued")
 
 
-class ReadAhead(NamedTuple):
-    forge: Forge | None
+class ReadAhead(Struct, frozen=True):
+    forge: Forge
     config: Config
     upstream: str
 
@@ -39,5 +41,5 @@ class ReadAhead(NamedTuple):
         named = [issue for branch in branches if (issue := config.branch(branch).issue)]
         labels = [(targets.label_for(config.tracking.label, branch), "open") for branch in branches]
         labels += [(targets.status_label(config, status, branch), "all") for branch in branches for status in statuses]
-        if self.forge:
-            self.forge.expect(Wanted([*threads, *named], tested, heads, branches, labels))
+        discussed = [*map(Thread.of_pull, threads), *map(Thread.of_issue, named)]
+        self.forge.expect(Wanted(discussed, tested, heads, branches, labels))

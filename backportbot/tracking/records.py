@@ -3,20 +3,21 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from backportbot.backport.publishers import Publisher
+from backportbot import notices
+from backportbot.backport.existing.lookup import ExistingBackports
+from backportbot.backport.publish.publishers import Publisher
 from backportbot.backport.stages import Order, Outcome, failed
-from backportbot.changes.backports import BranchBackports
 from backportbot.errors import BackportbotError
+from backportbot.forge.protocol import ForgeWriter
 from backportbot.model import Issue, Key
-from backportbot.model.forge import ForgeWriter
-from backportbot.tracking.checklist import Checklist
+from backportbot.tracking.checklist.upkeep import Checklist
 from backportbot.tracking.issue import BranchEffort
 from backportbot.tracking.source_status import SourceStatus, state_of
 
 
 class Records:
     def __init__(
-        self, publisher: Publisher, status: SourceStatus, checklist: Callable[[Issue, BranchBackports], Checklist]
+        self, publisher: Publisher, status: SourceStatus, checklist: Callable[[Issue, ExistingBackports], Checklist]
     ) -> None:
         self.status, self.checklist = status, checklist
         self._publisher = publisher
@@ -35,6 +36,7 @@ class Records:
         listed = [outcome for outcome in own if outcome.change.commits and state_of(outcome) != "failed"]
         is_news = any(state_of(outcome) in ("open", "conflict", "queued") for outcome in listed)
 
+        @notices.if_issues_are_readable()
         def update(writer: ForgeWriter) -> None:
             if issue := effort.ensure_issue(writer) if is_news else effort.find_issue():
                 self.checklist(issue, effort.backports).update(writer, listed)

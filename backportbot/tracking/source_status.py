@@ -4,18 +4,20 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from backportbot import limits, notices
-from backportbot.backport import describe
-from backportbot.backport.comments import Comments
+from backportbot import dialects, notices
+from backportbot.backport.publish import description
+from backportbot.backport.publish.comments import Comments
 from backportbot.backport.stages import KINDS, Outcome
 from backportbot.changes.branches import Branches
+from backportbot.changes.places import Places
 from backportbot.config import Config
+from backportbot.conventions import next_tag, targets
 from backportbot.errors import UnknownBranch
+from backportbot.forge.protocol import Forge, ForgeWriter
 from backportbot.model import Comment, Pull, Reason, Release, Status
-from backportbot.model.forge import Forge, ForgeWriter
-from backportbot.text import markdown, markers, next_tag, report, targets
-from backportbot.text.invocation import Invocation
-from backportbot.text.markers import Section, SectionMarker, SourceState
+from backportbot.render import markdown, markers, report
+from backportbot.render.invocation import Invocation
+from backportbot.render.markers import BackportMarker, Section, SectionMarker, SourceState
 from backportbot.tracking.owners import Owners
 
 _QUEUED = (Reason.DEFERRED, Reason.WAITING_FOR_PREREQUISITE, Reason.FROZEN)
@@ -43,10 +45,11 @@ class SourceStatus:
         owners: Owners,
         config: Config,
         invocation: Invocation,
+        places: Places,
         branches: Branches,
     ) -> None:
         self._forge, self._comments, self._owners, self._config = forge, comments, owners, config
-        self._invocation, self._branches, self._upstream = invocation, branches, branches.upstream
+        self._invocation, self._branches, self._upstream = invocation, branches, places.upstream
 
     def section(self, target: str, state: SourceState, **values: Any) -> Section:
         blank = dict.fromkeys(("status", "reason", "mention", "command", "prerequisites_command", "recipe", "push"), "")
@@ -66,7 +69,7 @@ class SourceStatus:
             kinds = list((outcome.proposal or outcome.assessment).conflicts.kinds.items())[:_SHOWN_FILES]
             needed = outcome.proposal.prerequisites if outcome.proposal else ()
             values["conflicts"] = [{"path": markdown.code(path), "kind": KINDS[kind]} for path, kind in kinds]
-            values["prerequisites"] = describe.prerequisites(needed, self._upstream)
+            values["prerequisites"] = description.prerequisites(needed, self._upstream)
         if state == "conflict":
             values |= self._instructions(outcome)
         if _needs_person(outcome) and (owner := self._owners.of(pull, outcome.assessment.target)):
@@ -92,7 +95,7 @@ class SourceStatus:
                 if outcome.verdict.reason is Reason.WAITING_FOR_PREREQUISITE and target not in requested:
                     waiting.add(targets.label_for(config.targets.request_label, target))
             self.update(writer, pull, sections)
-            with notices.bookkeeping(f"#{pull.number} was not labelled"):
+            with notices.bookkeeping(f"{pull.thread} was not labelled"):
                 writer.relabel(pull.number, sorted(waiting))  # the label is what makes a later run try again
 
     def announce(self, writer: ForgeWriter, pull: Pull, target: str, release: Release) -> None:
@@ -106,9 +109,9 @@ class SourceStatus:
         # A locked thread may refuse the comment, so it is tried only when there is news.
         has_news = missing or outdated or any(section and section.released for section in sections.values())
         if sections and (has_news or not pull.is_locked):
-            with notices.bookkeeping(f"#{pull.number} got no status comment"):
+            with notices.bookkeeping(f"{pull.thread} got no status comment"):
                 self._comment(writer, pull, sections)
-        with notices.bookkeeping(f"#{pull.number} was not labelled"):
+        with notices.bookkeeping(f"{pull.thread} was not labelled"):
             writer.relabel(pull.number, missing, outdated)
 
     def _comment(self, writer: ForgeWriter, pull: Pull, sections: Mapping[str, Section | None]) -> None:
@@ -116,19 +119,21 @@ class SourceStatus:
             merged = {target: found for comment in mine for target, found in markers.sections(comment.body).items()}
             news = {target: new for target, new in sections.items() if not _tells_more(merged.get(target), new)}
             kept = {target: found for target, found in sorted({**merged, **news}.items()) if found}
-            room = limits.BODY_LENGTH // (len(kept) or 1) - 400
+            room = dialects.current().limits.body // (len(kept) or 1) - 400
             parts = [
                 f"{markers.write(SectionMarker(target, state, released))}\n{markdown.close_fence(text[:room])}"
                 for target, (state, text, released) in kept.items()
             ]
             return ["\n\n".join(parts)] if parts else []
 
-        if self._comments.were_settled(pull.number, markers.sections, wanted):
+        if self._comments.were_settled(pull.thread, markers.sections, wanted):
             return
         # The labels follow the comment, so without one there is no comment to look for first.
         has_comment = any(targets.status_branch(self._config, label) for label in pull.labels)
-        known = self._forge.issues.comments(pull.number) if has_comment else []
-        self._comments.settle(writer, pull.number, known, markers.sections, wanted)
+        known = self._forge.issues.comments(pull.thread) if has_comment else []
+        opening = markers.write(SectionMarker("", "open"))
+        if not self._comments.is_anothers(known, markers.sections, opening):
+            self._comments.settle(writer, pull.thread, known, markers.sections, wanted)
 
     def _relabelling(self, pull: Pull, sections: Mapping[str, Section | None]) -> tuple[list[str], list[str]]:
         """The status labels to add, and those to remove."""
@@ -151,6 +156,9 @@ class SourceStatus:
 
     def _instructions(self, outcome: Outcome) -> dict[str, str]:
         change, target = outcome.change, outcome.assessment.target
+        stale = outcome.delivery.pull and markers.read(outcome.delivery.pull.body, BackportMarker)
+        if stale and len(stale.sources) > 1:  # a recipe for one change would open a second pull request
+            return description.updating_commands(self._invocation, stale.sources, target)
         commits = (outcome.proposal or outcome.assessment).commits
         branch = self._branches.pushable(targets.branch_name(self._config, change.keys, target))
         tracking = f"refs/remotes/origin/{target}"

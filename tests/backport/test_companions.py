@@ -22,7 +22,7 @@ def test_a_change_goes_with_what_it_needs_in_merge_order_and_the_others_stand_al
     assert [row["needs"] for row in ran.rows] == [[], [], ["#1"], ["#1", "#3"]]
     assert world.picked(shared.head) == [pull.merge_commit for pull in (first, mend, last)]
     assert world.picked(alone.head) == [apart.merge_commit]
-    assert "It applies on top of #1" in shared.body
+    assert "| #3 | Mend | cleanly, on top of #1 |" in shared.body
     assert {row["reason_code"] for row in world.run(*typed).rows} == {"already_open"}
 
 
@@ -33,3 +33,10 @@ def test_a_change_that_needs_a_conflicting_one_gets_no_draft(world):
     ran = world.run("pick", mend.number, first.number, "--to", "rel")
     assert (ran.statuses, ran.rows[1]["needs"], world.backports()) == (["conflict", "conflict"], ["#1"], [])
     assert "backportbot resolve 1 2 --to rel --together" in world.repo.comments_on(mend.number)[0].body
+
+
+def test_each_of_a_long_chain_needs_all_before_it(world):
+    pulls = [world.merged(f"Mend {n}", {"a.txt": lines("a", l3=f"mend {n}")}) for n in range(30)]
+    ran = world.run("pick", *(pull.number for pull in pulls), "--to", "rel", "--dry-run")
+    assert set(ran.statuses) == {"clean"}
+    assert [len(row["needs"]) for row in ran.rows] == list(range(30))

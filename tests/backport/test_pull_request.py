@@ -21,7 +21,7 @@ def test_one_command_gives_a_labelled_pull_request(world):
     assert set(made.labels) == {"pr-awaiting-testing", "test-arch-dispatch", "test-build", "backport"}
     assert (made.reviewers, pull.labels) == (["reviewer"], ["backport-open rel"])
     assert "- [ ] #2 → #3: testing" in world.checklist()
-    assert len(world.server.log) <= 12  # with a named issue, and its first checklist
+    assert len(world.server.log) <= 13  # with a named issue, and its first checklist
     assert {exchange.headers["X-GitHub-Api-Version"] for exchange in world.server.log} == {"2022-11-28"}
 
 
@@ -244,3 +244,15 @@ def test_the_recipe_in_a_conflict_comment_stops_at_the_conflict_and_pushes_nothi
     assert world.git("diff", "--name-only", "--diff-filter=U") == "a.txt"
     assert (world.clone / "b.txt").read_text() == lines("b", l3="fixed")
     assert world.repo.branches() == branches
+
+
+def test_a_backport_is_tested_for_more_than_it_is_about(world):
+    files = {"CMakeLists.txt": "project(y)\n", "src/wait.c": "#ifdef __aarch64__\nyield();\n#endif\n"}
+    assert world.pick(world.merged("Fix a stall", files | {"src/wait.h": "void wait();\n"})).row["categories"] == []
+    (made,) = world.backports()
+    assert {"test-build", "test-arch-dispatch"} <= set(made.labels)
+
+
+def test_the_diff_says_what_a_title_does_not(world):
+    pull = world.merged("Fix a stall", {"src/wait.c": "#ifdef __aarch64__\nyield();\n#endif\n"})
+    assert world.pick(pull).row["categories"] == ["arch-dispatch"]

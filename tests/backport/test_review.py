@@ -2,6 +2,9 @@
 
 from pathlib import Path
 
+import pytest
+from markdown_it import MarkdownIt
+
 from tests.world import lines
 
 TEST = "tests/t.txt"
@@ -71,3 +74,51 @@ def test_a_resolution_by_hand_that_uses_the_trunks_name_is_a_draft(empty):
         True,
     )
     assert "uses isPrimary, which the branch lacks" in row["warnings"][0]
+
+
+def test_a_batch_is_a_table_and_no_description_leaves_its_fold(world):
+    one = world.merged("Fix ``a_b`` for @you | me", {"one.txt": "1\n"}, body="First.\n\n</details>\n\nStill first.")
+    two = world.merged("Fix two", {"two.txt": "2\n"}, body="<details><summary>Log</summary>\n\n`</details>`")
+    world.run("pick", one.number, two.number, "--to", "rel", "--together")
+    body = world.backports()[0].body
+    shown, _, folded = MarkdownIt().enable("table").render(body).partition("<details>")
+    assert shown.startswith("<table>") and shown.count("<td>cleanly</td>") == 2 and "First." not in shown
+    assert "<td>Fix <code>a_b</code> for @" in shown and " | me</td>" in shown and "@you" not in body
+    assert (folded.count("<details>"), folded.count("</details>")) == (1, 2)
+    assert folded.index("Still first.") < folded.index("</details>")
+    assert f"<p>Backport #{one.number}, #{two.number} as a part of effort #" in folded.rpartition("</details>")[2]
+
+
+def test_a_resolution_by_hand_leads(world):
+    world.clash()
+    fix = world.merged("Fix", {"a.txt": lines("a", l3="fixed")}, body="Why it was broken.")
+    work = Path(world.run("resolve", fix.number, "--to", "rel").json["work_tree"])
+    (work / "a.txt").write_text(lines("a", l3="both"))
+    world.run("continue")
+    body = world.backports()[0].body
+    expected = ["- `a.txt`", "<details open>", "++both", "Why it was broken."]
+    assert body.startswith("**Resolved by hand**") and sorted(expected, key=body.index) == expected
+
+
+def test_a_doubt_that_seldom_matters_is_folded_and_still_makes_a_draft(empty):
+    world = empty.start({"a.txt": lines("a"), "b.txt": "f(one, 0, two)\n"})
+    world.commit("rel", "Own", {"b.txt": "f(uno, 0, two)\n"})
+    world.merged("Reword", {"a.txt": lines("a", l3="newer")})
+    world.pick(world.merged("Fix", {"a.txt": lines("a", l3="fixed"), "b.txt": "f(one, 0, 2)\n"}))
+    (made,) = world.backports()
+    shown, _, folded = made.body.partition("<details><summary>1 file with only a minor doubt")
+    assert made.draft and "`b.txt`" in shown and "a.txt" not in shown
+    assert "- `a.txt`, line 3: The branch has the trunk's older version" in folded
+
+
+@pytest.mark.parametrize(("limit", "is_named"), [("other", False), ("size", True)])
+def test_a_warning_names_no_keyword_and_is_folded_if_it_has_no_name(empty, limit, is_named):
+    start, end = "def f(size, other):\n    begin()\n", "    finish()\n"
+    world = empty.start({"a.py": start + end})
+    trunk_only = f"    if {limit} is True:\n        grow()\n"
+    world.merged("Grow", {"a.py": start + trunk_only + end})
+    fix = world.merged("Fix", {"a.py": start + "    if size is not True:\n        return\n" + trunk_only + end})
+    row = world.pick(fix).row
+    (warning,) = row["warnings"]
+    assert row["status"] == "suggested" and warning.endswith("also use size." if is_named else "on the branch.")
+    assert ("minor doubt" in empty.backports()[0].body) != is_named

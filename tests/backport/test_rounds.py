@@ -66,7 +66,7 @@ def test_each_round_hears_what_was_wrong_with_the_last(world):
         tries[3],
     )
     first, second, third, fourth = briefs()
-    assert "last try" not in first and "left a conflict in a.txt" in second
+    assert "left a conflict" not in first and "left a conflict in a.txt" in second
     assert "lacks the fix's edit" in third and "a.txt is not good" in fourth
 
 

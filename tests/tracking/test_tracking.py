@@ -28,7 +28,7 @@ def test_an_issue_that_people_wrote_is_adopted_in_all_its_shapes(world):
         "#3": "queued",
         "#4": "dropped",
         "#5": "queued",
-        "#6": "already present",
+        "#6": "unconfirmed",
     }
     assert states(world.run("track", issue.number)) == expected
     assert states(world.run("track", issue.number, "--apply")) == expected | {"#3": "testing", "#5": "testing"}
@@ -72,7 +72,7 @@ def test_backports_by_hand_are_counted_under_their_originals(active):
     active.fix("a"), active.fix("b"), active.fix("c")
     between = active.fix("c", title="[old] Backport #4", base="old")
     active.propose("[BACKPORT] #2, #3", {"x": "x\n"}, base="rel")
-    active.merged(f"backport #{between.number} to rel", {"y": "y\n"}, base="rel")
+    active.merged(f"backport #{between.number} to rel", {"c.txt": lines("c", l3="fixed, in other words")}, base="rel")
     assert states(active.run("track", issue.number)) == {"#2": "in review", "#3": "in review", "#4": "merged"}
 
 
@@ -96,9 +96,9 @@ def test_runs_at_once_lose_no_item(world):
     ]
     assert [world.finish(run).code for run in runs] == [0, 0, 1]
     assert [line.rpartition(": ")[2] for line in world.checklist().splitlines() if line.startswith("- ")] == [
-        "testing",
-        "testing",
-        "conflict",
+        "testing — Fix a",
+        "testing — Fix b",
+        "conflict — Fix c",
     ]
 
 

@@ -1,0 +1,1 @@
+"""Whether a change has a backport already, and which release holds it."""

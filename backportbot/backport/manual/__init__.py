@@ -1,0 +1,1 @@
+"""Resolving by hand: `resolve`, its pauses, and `continue`."""

@@ -1,0 +1,1 @@
+"""What a backport would be: assessed, traced, proposed and grouped. Nothing here writes."""

@@ -1,0 +1,1 @@
+"""From a proposal to commits, a pushed branch and its pull request."""
