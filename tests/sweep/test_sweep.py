@@ -78,7 +78,7 @@ def test_the_scheduled_sweep_proposes_and_one_command_accepts(active):
     assert not active.backports()
     assert "| #2 | Fix the build of b | clean | a fix in build |" in active.repo.comments[-1].body
     active.event(*events.comment(active, issue, "/accept all"))
-    assert len(active.backports()) == 2
+    assert len(active.backports()) == 3
 
 
 def test_a_sweep_out_of_quota_stops_and_says_what_is_left(active):

@@ -1,4 +1,4 @@
-"""How often changes like one were backported, by file, author and title, against the usual rate."""
+"""How often changes like one were backported, by file, author, prefix and title, against the usual rate."""
 
 import math
 import re
@@ -7,14 +7,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
+from backportbot.conventions import categories, prefixes
 from backportbot.model import Change
-from backportbot.sweep.past import Decision
-from backportbot.text import categories
+from backportbot.sweep.ranking.past_backports import Decision
 
 _HALF_LIFE = 500  # decisions: habits change
-_DOUBT = 4  # a record starts as this many decisions at the usual rate
-_DOUBT_IN_WORDS = 8
-_ENOUGH_FOR_WORDS = 100  # decisions
+_DOUBT = 6  # a record starts as this many decisions at the usual rate
+_HALF_TRUSTED_WORDS = 100  # backports: among fewer, a word mostly stands out by chance
+_STEM = 5  # letters
 _PATHS = 30  # of one change
 
 
@@ -24,35 +24,45 @@ class Record(NamedTuple):
     decided: int = 0
 
 
-class Precedents:
+class BackportRates:
     def __init__(self, decisions: Sequence[Decision]) -> None:
         """`decisions` are newest first. Bots often send each branch its own copy, which is no one's decision."""
         people = [decision for decision in decisions if not categories.is_by_bot(decision.change)]
         weighed = [(0.5 ** (age / _HALF_LIFE), decision.was_taken) for age, decision in enumerate(people)]
-        self._usual = _rate(weighed, prior=0.5, strength=2)
-        files, authors, words = defaultdict(list), defaultdict(list), defaultdict(list)
+        self.usual = _rate(weighed, prior=0.5, strength=2)
+        files, authors, stems, names = defaultdict(list), defaultdict(list), defaultdict(list), defaultdict(list)
         for decision, outcome in zip(people, weighed, strict=True):
             authors[_author(decision.change)].append(outcome)
             for path in decision.paths[:_PATHS]:
                 files[path].append(outcome)
-            for word in _words(decision.change) if len(decisions) >= _ENOUGH_FOR_WORDS else ():
-                words[word].append(outcome)
+            for stem in _words_by_stem(decision.change):
+                stems[stem].append(outcome)
+            for name in _prefixes(decision.change):
+                names[name].append(outcome)
+        backports = self.usual * len(people)
+        trust = backports / (backports + _HALF_TRUSTED_WORDS)
         self._files = {path: self._record(outcomes) for path, outcomes in files.items()}
         self._authors = {author: self._record(outcomes) for author, outcomes in authors.items()}
-        self._words = {word: self._record(outcomes, _DOUBT_IN_WORDS) for word, outcomes in words.items()}
+        self._stems = {stem: self._record(outcomes, trust) for stem, outcomes in stems.items()}
+        self._prefixes = {name: self._record(outcomes, trust) for name, outcomes in names.items()}
 
     def of_files(self, paths: Sequence[str]) -> tuple[str, Record]:
         return _together(self._files, paths[:_PATHS])
 
     def of_title(self, change: Change) -> tuple[str, Record]:
-        return _together(self._words, _words(change))
+        words = _words_by_stem(change)
+        stem, record = _together(self._stems, list(words))
+        return words.get(stem, ""), record
+
+    def of_prefixes(self, change: Change) -> tuple[str, Record]:
+        return _together(self._prefixes, _prefixes(change))
 
     def of_author(self, change: Change) -> Record:
         return self._authors.get(_author(change), Record())
 
-    def _record(self, outcomes: Sequence[tuple[float, bool]], doubt: float = _DOUBT) -> Record:
-        lift = _log_odds(_rate(outcomes, self._usual, doubt)) - _log_odds(self._usual)
-        return Record(lift, sum(was_taken for _, was_taken in outcomes), len(outcomes))
+    def _record(self, outcomes: Sequence[tuple[float, bool]], trust: float = 1) -> Record:
+        lift = _log_odds(_rate(outcomes, self.usual, _DOUBT)) - _log_odds(self.usual)
+        return Record(trust * lift, sum(was_taken for _, was_taken in outcomes), len(outcomes))
 
 
 def _together(known: Mapping[str, Record], names: Sequence[str]) -> tuple[str, Record]:
@@ -63,8 +73,13 @@ def _together(known: Mapping[str, Record], names: Sequence[str]) -> tuple[str, R
     return best, records[best]._replace(lift=lift)
 
 
-def _words(change: Change) -> list[str]:
-    return list(dict.fromkeys(re.findall(r"[a-z]{3,}", change.title.lower())))
+def _words_by_stem(change: Change) -> dict[str, str]:
+    return {word[:_STEM]: word for word in re.findall(r"[a-z]{3,}", change.title.lower())}
+
+
+def _prefixes(change: Change) -> list[str]:
+    found = prefixes.read(change.title)
+    return [*sorted(kind.value for kind in found.kinds), *found.areas]
 
 
 def _rate(outcomes: Iterable[tuple[float, bool]], prior: float, strength: float) -> float:
@@ -79,4 +94,4 @@ def _log_odds(rate: float) -> float:
 
 
 def _author(change: Change) -> str:
-    return change.commits[0].author.email.casefold()
+    return change.commits[0].author.name.casefold()

@@ -1,0 +1,1 @@
+"""How likely a branch's maintainers are to want a change."""
