@@ -1,24 +1,27 @@
 """How each release branch stands: its last release, what has landed since, and what is still to come."""
 
-from typing import NamedTuple
+from msgspec import Struct
 
 from backportbot.backport.rows import rows
 from backportbot.model import Chosen
 from backportbot.model.reports import Standing
-from backportbot.release.gate import Gate
-from backportbot.release.notes import NotesWriter
+from backportbot.release.notes.writer import NotesWriter
+from backportbot.release.readiness import Gate, Readiness
 
 _CANDIDATES = 5
 
 
-class Overview(NamedTuple):
+class Overview(Struct, frozen=True):
     gate: Gate
     notes: NotesWriter
 
-    def standing(self, branch: str) -> Standing:
-        readiness, notes = self.gate.readiness(branch, ranked=True), self.notes.write(branch)
-        backports = readiness.effort.backports
-        pulls = backports.open() if self.gate.forge else []
+    def examine(self, branch: str) -> Readiness:
+        return self.gate.readiness(branch, ranked=True)
+
+    def standing(self, readiness: Readiness) -> Standing:
+        branch, backports = readiness.effort.branch, readiness.effort.backports
+        notes = self.notes.write(branch)
+        pulls = backports.pulls.open()
         unasked = [
             outcome
             for outcome in readiness.lacking

@@ -2,21 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
-from backportbot.model import Key
+from backportbot.conventions import references
 from backportbot.model.reports import Blocker, TrackedItem
-from backportbot.tracking.listing import Listing
+from backportbot.tracking.checklist.listing import Listing
 
 
 def unticked(listing: Listing, items: Sequence[TrackedItem], upstream: str) -> Iterator[Blocker]:
-    issue = listing.issue.number
+    issue = listing.issue.thread
     dropped = {item.source for item in items if item.state == "dropped"}
     for source in (source for source in listing.listed if source.reference(upstream) in dropped):
         word = listing.last_word(source)
         if word and word.line.has_box and not (word.line.done or word.line.struck):
-            reason = f"It is unticked on #{issue}, and was closed or reverted. Strike it out if it is not wanted."
+            reason = f"It is unticked on {issue}, and was closed or reverted. Strike it out if it is not wanted."
             yield Blocker(source.reference(upstream), "unticked", reason)
 
     for task in (task for task in listing.tasks() if not task.is_settled):
-        is_number = task.is_linked and task.name.startswith("#")
-        name = Key(task.name[1:]).reference(upstream) if is_number else task.name
-        yield Blocker(name, "unticked", f"It is unticked on #{issue}. Tick it when it is done.")
+        named = references.whole(task.name) if task.is_linked else None
+        name = named.spelt(upstream) if named and not named.repository and not named.is_commit else task.name
+        yield Blocker(name, "unticked", f"It is unticked on {issue}. Tick it when it is done.")

@@ -94,3 +94,17 @@ def test_a_shallow_clone_sees_that_ci_ran_before(world):
     world.commit("rel", "Untested", {"y": "y\n"})
     world.make_clone("--depth=1")
     assert list(held(world).values()) == ["ci"]
+
+
+def test_an_open_preparation_holds_status_and_release_alike(world):
+    world.commit("rel", "Add a changelog", {"CHANGELOG.md": "# Changelog\n\n## 1.0.0\n\n- First.\n"})
+    world.repo.git("tag", "v1.0.0", "rel")
+    world.fix(base="rel")
+    world.run("prepare", "rel")
+    preparation = world.backports()[-1]
+    preparation.title = "Ship it"
+    blocker = world.run("status", "rel").row
+    assert (blocker["item"], blocker["kind"]) == (f"#{preparation.number}", "open")
+    assert (world.run("release", "rel").json["blockers"], list(world.repo.releases)) == ([blocker], [])
+    world.repo.merge(preparation)
+    assert world.run("release", "rel").code == 0

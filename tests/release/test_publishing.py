@@ -21,7 +21,7 @@ def test_a_release_names_itself_leads_with_security_and_tells_the_originals(acti
     assert world.text("release", "rel", "--prerelease").out.startswith("The next version of rel is v1.0.1-rc1.\n")
     assert repo.releases[0]["body"].split("\n\n")[1:] == [
         "### security",
-        "- Fix b (#2, by @contributor)",
+        "- Fix b (CVE-2030-1234, #2, by @contributor)",
         "### fixes",
         "- No longer eats `data`. (#1, by @zed)",
         "### contributors",

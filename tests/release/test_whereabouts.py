@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from tests.world import lines
 
 
@@ -14,14 +16,26 @@ def test_the_first_tag_goes_by_history_and_not_by_spelling(world):
     world.repo.git("tag", "v0.0.1", "refs/heads/main")
     world.repo.git("tag", "v1.0", "refs/heads/rel")
     world.commit("rel", f"Backport #{early.number}", {"a.txt": lines("a", l3="fixed")})
-    world.repo.git("tag", "-a", "-m", "Release", "zebra", "refs/heads/rel")
+    world.repo.git("tag", "-a", "-m", "Release", "v9.0", "refs/heads/rel")
     world.commit("rel", "Sync", {"c.txt": lines("c", l3="fixed", **{f"l{n}": f"own {n}" for n in range(7, 13)})})
     world.repo.git("tag", "v1.1", "refs/heads/rel")
     world.commit("rel", f"Backport #{late.number}", {"b.txt": lines("b", l3="fixed")})
     rows = world.run("check", early.number, late.number, silent.number, "--to", "rel").rows
-    assert [(row["status"], row["released_in"]) for row in rows] == [
-        ("present", tag) for tag in ("zebra", None, "v1.1")
-    ]
+    assert [(row["status"], row["released_in"]) for row in rows] == [("present", tag) for tag in ("v9.0", None, "v1.1")]
+
+
+def test_a_release_that_was_tagged_beside_its_branch_holds_what_came_before_it(empty):
+    world = empty.start(branches=["2.4.x"])
+    early, late = world.fix("a"), world.fix("b")
+    world.commit("2.4.x", f"Backport #{early.number}", {"a.txt": lines("a", l3="fixed")})
+    world.cut("bump", "2.4.x")
+    world.repo.git("tag", "v2.4.1", world.commit("bump", "Version 2.4.1", {"version": "2.4.1\n"}))
+    world.git("fetch", "-q", "--tags")
+    world.repo.git(
+        "tag", "v2.4.2", world.commit("2.4.x", f"Backport #{late.number}", {"b.txt": lines("b", l3="fixed")})
+    )
+    rows = world.run("check", early.number, late.number, "--to", "2.4.x").rows
+    assert [row["released_in"] for row in rows] == ["v2.4.1", "v2.4.2"]
 
 
 def test_several_branches_give_a_matrix_and_find_gives_it_for_some_words(empty):
@@ -61,3 +75,15 @@ def test_status_with_no_branch_is_an_overview(active):
     assert [row["title"] for row in rel["candidates"]] == ["Fix a crash in c"] == [old["candidates"][0]["title"]]
     assert "  last release  v1.0\n" in active.text("status").out
     assert active.run("status", "--waive", "1", "--reason", "x").code == 2
+
+
+@pytest.mark.parametrize("text", ["Harden", "earlier", "later", "CVE-2040-77"])
+def test_find_judges_a_rebased_pull_request_as_a_whole(world, text):
+    world.merged("Add a parser", {"parser.py": lines("p")})
+    fix = world.propose("Harden", body="Fixes CVE-2040-77.")
+    world.commit(fix.head, "The earlier half", {"a.txt": lines("a", l3="fixed")})
+    world.commit(fix.head, "The later half", {"parser.py": lines("p", l3="checked")})
+    world.repo.merge(fix, "rebase")
+    found, checked = (world.run(*command, "--to", "rel").row for command in (("find", text), ("check", fix.number)))
+    assert (found["source"], found["commits"]) == (checked["source"], checked["commits"])
+    assert len(found["commits"]) == 2 and found["affected"] is not False

@@ -1,24 +1,25 @@
 """Whether CI has passed on a release branch's tip."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import islice
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from backportbot.changes.branches import Branches
 from backportbot.config import Config
+from backportbot.conventions import testing_labels
+from backportbot.forge.protocol import Forge
+from backportbot.git.repository import Repository
 from backportbot.model import Commit, Job
-from backportbot.model.forge import Forge
 from backportbot.model.reports import Blocker
-from backportbot.testing.ci import Ci
-from backportbot.text import testing, triggers
+from backportbot.pr_status.ci_jobs import Ci
 
 _LOOKED_BACK = 100  # commits, in one request
 _CONFIRMED = 3  # each costs three requests
-_RUNS_THE_BOT = re.compile(r"^[\s-]*(?:uses|run):.*backportbot|^name: *[\"']?backportbot", re.I | re.M)
 
 
-class TipCheck(NamedTuple):
+class TipCheck(Struct, frozen=True):
+    repository: Repository
     branches: Branches
     forge: Forge
     ci: Ci
@@ -26,10 +27,12 @@ class TipCheck(NamedTuple):
 
     def blockers(self, branch: str, tip: Commit) -> list[Blocker]:
         """Items name the commit, so that a waiver does not outlive the failure that it was given for."""
+        if not self.forge.is_online:
+            return []
         jobs = self.ci.jobs(tip.id)
         states = {"failed": "This job failed on the tip.", "running": "This job is still running on the tip."}
         found = [(job.name, states[job.state]) for job in jobs if job.state != "passed"]
-        missing = testing.unreported(jobs, self.config.branch(branch).required_jobs)
+        missing = testing_labels.unreported(jobs, self.config.branch(branch).required_jobs)
         found += [(name, "This required job has not reported on the tip.") for name in missing]
         found += [(name, f"The token cannot read {name}, so it may miss a failure.") for name in self.forge.unreadable]
         if not found and (sign := self._sign_of_missed_ci(branch, tip, _tests(jobs))):
@@ -41,9 +44,9 @@ class TipCheck(NamedTuple):
         """An outside service may report on a push that starts no workflow, so it does not stand in for one."""
         if _has_workflow(reported):
             return None
-        workflows = dict(self._workflows(tip))
-        for path, text in workflows.items():
-            if not all(map(self._is_ignored, triggers.jobs_on_every_push(text, branch))):
+        workflows = self.forge.jobs_on_every_push(self.repository.snapshot(tip).texts, branch)
+        for path, jobs in workflows.items():
+            if not all(map(self._is_ignored, jobs)):
                 return f"{path} is for every push"
         earlier = self._earlier(branch, tip, with_fork=not workflows)
         for commit in islice(self.forge.checked(earlier), _CONFIRMED):
@@ -52,23 +55,15 @@ class TipCheck(NamedTuple):
                 return f"it ran on {commit[:10]}"
         return None
 
-    def _workflows(self, tip: Commit) -> Iterator[tuple[str, str]]:
-        repository = self.branches.repository
-        for path, entry in repository.snapshot(tip).files(".github/workflows"):
-            is_workflow = entry.is_file and path.endswith((".yml", ".yaml")) and path.count("/") == 2
-            if is_workflow and not _RUNS_THE_BOT.search(text := repository.objects.text(entry)):
-                yield path, text
-
     def _earlier(self, branch: str, tip: Commit, *, with_fork: bool) -> list[str]:
         """The branch's own commits, the latest first. Where it was cut, the trunk's CI may be all that ran."""
-        trunk, history = self.branches.trunk_tip, self.branches.history
-        self.branches.fork(trunk, branch)
-        own = history.log(tip.id, f"^{trunk.id}", options=["--first-parent", f"--max-count={_LOOKED_BACK}"])
+        trunk, history = self.branches.trunk_tip, self.repository.history
+        own = history.range(tip.id, without=[trunk.id]).first_parents().newest(_LOOKED_BACK).commits()
         before = [parent for commit in own or [tip] for parent in commit.parents[:1]]
         return before if with_fork else before[:-1]
 
     def _is_ignored(self, job: Job) -> bool:
-        return any(testing.is_named(job, name) for name in self.config.testing.ignored_jobs)
+        return any(testing_labels.is_named(job, name) for name in self.config.testing.ignored_jobs)
 
 
 def _tests(jobs: Iterable[Job]) -> list[Job]:

@@ -1,0 +1,49 @@
+"""Finds the numbers that each release changes besides its version, such as a library's ABI or a build's date."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from backportbot.git.repository import Repository
+from backportbot.git.snapshot import Snapshot
+from backportbot.release.preparing.learning import Lesson, is_news, lines_of, replacements
+
+_MOST_FILES = 50  # a commit with more does more than make a release
+_MOST_NAMED = 5
+_LONGEST_LINE = 120
+
+
+def left_to_set(repository: Repository, files: Snapshot, lessons: Sequence[Lesson]) -> list[str]:
+    """A sentence for each line that the last two releases renumbered, and that is still as the last one left it."""
+    if len(lessons) < 2:
+        return []
+    last, before = (dict(_renumbered(repository, each)) for each in lessons[:2])
+    sentences = []
+    for (path, shape), line in sorted(last.items()):
+        if before.get((path, shape), line) == line or any(_sets(each, path, line) for each in lessons):
+            continue
+        if [each for each in lines_of(files, path) if _shape(each) == shape] == [line]:
+            said = f"The last two releases also changed a line of {path}. Set it by hand, or with release.command"
+            sentences.append(f"{said}: {line.strip()}")
+    return sentences[:_MOST_NAMED]
+
+
+def _sets(lesson: Lesson, path: str, line: str) -> bool:
+    """Whether the line is a part of the version, which `prepare` has seen to."""
+    is_a_place = any(place.path == path and place.line.read(line) for place in lesson.places)
+    return is_a_place or any(switch.path == path and switch.released == line for switch in lesson.switches)
+
+
+def _renumbered(repository: Repository, lesson: Lesson) -> Iterator[tuple[tuple[str, str], str]]:
+    """Each line as the release left it, after its path and shape."""
+    for commit in lesson.commits:
+        changed = repository.history.files(commit)
+        if len(changed) > _MOST_FILES:
+            continue
+        for file, diff in zip(changed, repository.objects.diffs.of(changed), strict=True):
+            lines = [new for old, new in replacements(diff) if len(new) <= _LONGEST_LINE and _shape(old) == _shape(new)]
+            if lines and not is_news(file, repository.objects.blobs.text_or_empty(file.new)):
+                yield from (((file.path, _shape(line)), line) for line in lines)
+
+
+def _shape(line: str) -> str:
+    return re.sub(r"\d+", "0", line)
