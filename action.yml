@@ -29,6 +29,15 @@ inputs:
   run_commands:
     description: Run the config's `verify` and `resolver` commands. The code that they run can reach the job's token.
     default: "false"
+  model_url:
+    description: The base URL of a chat-completions API, whose model ranks sweeps and suggests resolutions.
+    default: ""
+  model:
+    description: That model's name.
+    default: ""
+  model_key:
+    description: That API's key.
+    default: ""
   wait_for_ci:
     description: For up to this many minutes, keep the pull request's testing label true until its CI ends.
     default: "0"
@@ -36,7 +45,7 @@ inputs:
     description: Report, and write nothing.
     default: "false"
   cache:
-    description: Keep the installed bot between runs.
+    description: Keep the pinned packages between runs. Each run checks them.
     default: "true"
   # The rest are korthout/backport-action's. One that is left empty leaves the config as it is.
   github_workspace:
@@ -109,40 +118,35 @@ runs:
     # -I keeps Python from importing anything of the checked-out repository, and -S anything of the runner's.
     - id: name
       shell: bash
-      run: python3 -I -S "$GITHUB_ACTION_PATH/backportbot/action/install.py" name >> "$GITHUB_OUTPUT"
+      run: python3 -I -S "$GITHUB_ACTION_PATH/backportbot/ci/install.py" name >> "$GITHUB_OUTPUT"
 
-    # Only a guess, so it may fail.
-    - id: head-start
-      if: github.event.pull_request.merged
-      shell: bash
-      env:
-        INPUT_GITHUB_WORKSPACE: ${{ inputs.github_workspace }}
-      run: python3 -I -S "$GITHUB_ACTION_PATH/backportbot/action/head_start.py" < /dev/null > /dev/null 2>&1 || true
-
+    # The cache action lets an archive write to any path, also over this Action. TAR_OPTIONS sends all of it to one file.
     - id: restore
-      if: inputs.cache == 'true'
+      if: inputs.cache == 'true' && steps.name.outputs.key != ''
       uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
+      env:
+        TAR_OPTIONS: --to-command='cat > "$RUNNER_TEMP/backportbot-cache/wheels.zip"'
       with:
-        path: ${{ runner.temp }}/backportbot-installed
-        key: backportbot-${{ runner.os }}-${{ runner.arch }}-${{ steps.name.outputs.key }}
+        path: ${{ runner.temp }}/backportbot-cache
+        key: backportbot-${{ steps.name.outputs.key }}-${{ runner.arch }}
 
+    # Runs on these three events cannot save a cache. The last step downloads what it lacks.
     - id: install
-      if: steps.restore.outputs.cache-hit != 'true'
+      if: >-
+        inputs.cache == 'true' && steps.name.outputs.key != '' && steps.restore.outputs.cache-hit != 'true' &&
+        github.event_name != 'pull_request_target' && github.event_name != 'issue_comment' &&
+        github.event_name != 'workflow_run'
       shell: bash
-      run: python3 -I "$GITHUB_ACTION_PATH/backportbot/action/install.py" make "$RUNNER_TEMP/backportbot-installed"
+      run: |
+        python3 -I -S "$GITHUB_ACTION_PATH/backportbot/ci/install.py" download
+        echo filled=true >> "$GITHUB_OUTPUT"
 
-    - id: compile
-      if: inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'
-      shell: bash
-      run: python3 -I "$GITHUB_ACTION_PATH/backportbot/action/install.py" compile "$RUNNER_TEMP/backportbot-installed"
-
-    # Saved now and not when the job ends, so that no later step can leave code in it for the next run.
     - id: save
-      if: inputs.cache == 'true' && steps.restore.outputs.cache-hit != 'true'
+      if: steps.install.outputs.filled == 'true'
       uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
-        path: ${{ runner.temp }}/backportbot-installed
-        key: backportbot-${{ runner.os }}-${{ runner.arch }}-${{ steps.name.outputs.key }}
+        path: ${{ runner.temp }}/backportbot-cache
+        key: backportbot-${{ steps.name.outputs.key }}-${{ runner.arch }}
 
     # Some runners offer a terminal. The pipe hides it, since the libraries that draw on one are left out.
     - id: run
@@ -157,6 +161,9 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_FAIL_ON_CONFLICT: ${{ inputs.fail_on_conflict }}
         INPUT_RUN_COMMANDS: ${{ inputs.run_commands }}
+        INPUT_MODEL_URL: ${{ inputs.model_url }}
+        INPUT_MODEL: ${{ inputs.model }}
+        INPUT_MODEL_KEY: ${{ inputs.model_key }}
         INPUT_WAIT_FOR_CI: ${{ inputs.wait_for_ci }}
         INPUT_DRY_RUN: ${{ inputs.dry_run }}
         INPUT_GITHUB_WORKSPACE: ${{ inputs.github_workspace }}
@@ -182,6 +189,4 @@ runs:
         INPUT_CHERRY_PICKING_MERGE_MODE: ${{ inputs.cherry_picking_merge_mode }}
         INPUT_MERGE_COMMITS: ${{ inputs.merge_commits }}
         INPUT_COMMENT_STYLE: ${{ inputs.comment_style }}
-      run: |
-        python3 -I -S -B -c 'import sys; sys.path[:0] = sys.argv[1:]; sys.argv[1:] = ["action"]; import backportbot.__main__' \
-          "$RUNNER_TEMP/backportbot-installed" 2>&1 | cat
+      run: python3 -I -S "$GITHUB_ACTION_PATH/backportbot/ci/install.py" run 2>&1 | cat

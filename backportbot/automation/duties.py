@@ -3,29 +3,32 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from backportbot import notices
-from backportbot.backport.publishers import Publisher
+from backportbot.backport.publish.publishers import Publisher
 from backportbot.backport.stages import Order, Outcome
 from backportbot.changes.backports import Recogniser
 from backportbot.changes.branches import Branches
 from backportbot.changes.landed import Landed
+from backportbot.changes.places import Places
 from backportbot.changes.requests import Requests
+from backportbot.conventions import targets
 from backportbot.errors import BackportbotError, RateLimitError, Refused, SettingsError, UnknownBranch
+from backportbot.forge.protocol import ForgeWriter
+from backportbot.jobs.forecast import Forecaster
+from backportbot.jobs.pick import Picks
+from backportbot.jobs.track import Tracker
 from backportbot.model import Change, Pull
-from backportbot.model.forge import ForgeWriter
-from backportbot.testing.labels import Labeller
-from backportbot.text import targets
-from backportbot.tracking.forecast import Forecaster
+from backportbot.pr_status.labels import Labeller
 from backportbot.tracking.issue import BranchEffort, TrackingIssues
-from backportbot.tracking.pick import Picks
 from backportbot.tracking.read_ahead import ReadAhead
 from backportbot.tracking.records import Records
-from backportbot.tracking.track import Tracker
 
 
-class Duties(NamedTuple):
+class Duties(Struct, frozen=True):
+    places: Places
     branches: Branches
     landed: Landed
     requests: Requests
@@ -56,10 +59,18 @@ class Duties(NamedTuple):
             if not is_gone:
                 self.faults.append(error)
 
+    def distinct_outcomes(self) -> list[Outcome]:
+        """A change that still waits is met by its label, and again on the checklist."""
+        first: dict[object, Outcome] = {}
+        for each in self.outcomes:
+            about = each.assessment.source, each.assessment.target
+            first.setdefault((*about, each.verdict.status, each.verdict.reason, each.delivery.commit), each)
+        return list(first.values())
+
     def reconcile(self, *pulls: Pull) -> None:
         branches = self.branches
         for pull in pulls:
-            with self.item(f"#{pull.number}"):
+            with self.item(f"{pull.thread}"):
                 self.after_ci(pull)
             self.requests.warn_of_near_misses(pull)
         self.serve_requests(pulls)
@@ -79,20 +90,24 @@ class Duties(NamedTuple):
 
     def serve_requests(self, pulls: Sequence[Pull], only: Collection[str] | None = None) -> None:
         """Each in turn, with one update of each checklist at the end."""
-        if self.branches.upstream:
+        if self.places.upstream:
             return
         self._read_ahead(pulls)
         efforts: dict[str, BranchEffort] = {}
         made: list[Outcome] = []
         try:
             for pull in pulls:
-                with self.item(f"#{pull.number}"):
+                with self.item(f"{pull.thread}"):
                     made += self._serve(pull, self._asked(pull, only), efforts)
         finally:
             self.outcomes.extend(self.picks.put_on_checklists(made, Order(asked={}, unattended=True), efforts))
 
     def backport(self, pull: Pull, asked: Mapping[str, datetime]) -> None:
         self.outcomes.extend(self.picks.pick(*self._order(pull, asked)))
+
+    def attempt(self, pull: Pull, asked: Mapping[str, datetime], efforts: dict[str, BranchEffort]) -> list[Outcome]:
+        """The backports of a pull request that has landed, but for their place on the checklists."""
+        return self.picks.backport(*self._order(pull, asked), efforts)
 
     def _read_ahead(self, pulls: Sequence[Pull]) -> None:
         asking = {pull: requests for pull in pulls if (requests := targets.requests(self.ahead.config, pull))}
@@ -110,7 +125,7 @@ class Duties(NamedTuple):
         has_landed = pull.merge_commit or (asked and self.landed.of_pull(pull).commits)
         if not has_landed:
             self.forecaster.forecast(pull, list(asked) if pull.is_open else [])
-        return self.picks.backport(*self._order(pull, asked), efforts) if has_landed and asked else []
+        return self.attempt(pull, asked, efforts) if has_landed and asked else []
 
     def _order(self, pull: Pull, asked: Mapping[str, datetime]) -> tuple[dict[str, list[Change]], Order]:
         change = self.landed.of_pull(pull)
@@ -119,10 +134,11 @@ class Duties(NamedTuple):
 
     def track(self, branches: Iterable[str], issue: int | None = None) -> None:
         for branch in self.branches.existing(list(branches)):
-            with self.item(branch):
+            with self.item(branch), notices.if_issues_are_readable():
                 effort = self.issues.effort(branch, issue)
                 self.outcomes.extend(self.tracker.track(effort, Order(unattended=True), apply=True).outcomes)
 
+    @notices.if_issues_are_readable()
     def _update_checklist(self, writer: ForgeWriter, pull: Pull) -> None:
         marker = self.recogniser.marker(pull)
         effort = self.issues.effort(pull.base, marker.issue if marker else None)

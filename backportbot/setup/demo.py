@@ -1,6 +1,7 @@
 """A small repository to show the real jobs on."""
 
 import os
+import shlex
 from pathlib import Path
 
 from backportbot.git.process import Git
@@ -39,7 +40,7 @@ _TRUNK = (
     ("Fix the CUDA version in the install docs (#106)", "docs/install.md", "CUDA 10", "CUDA 11"),
 )
 
-STEPS = (
+_STEPS = (
     ("A clean backport, with the pull request that it would open", "pick 101 --to v1.x --issue 120 --local --explain"),
     (
         "Git conflicts on both of these. One resolves safely, and the other has a prerequisite",
@@ -48,6 +49,11 @@ STEPS = (
     ("Taking the prerequisite along", "pick 105 --to v1.x --with-prerequisites --local"),
     ("What two release branches lack. v2.x has #106 already, under another message", "sweep --to v1.x --to v2.x"),
 )
+
+
+def steps(page: Path) -> list[tuple[str, str]]:
+    """Commands to try, each after what it shows."""
+    return [*_STEPS, ("How both stand, with a page to open in a browser", f"status --html {shlex.quote(str(page))}")]
 
 
 def build(directory: Path) -> None:
@@ -68,7 +74,7 @@ def build(directory: Path) -> None:
         git.run("add", "--all")
         git.run("commit", "--quiet", "--message", subject)
 
-    git.run("init", "--quiet", "--initial-branch=main")
+    git.run("init", "--quiet", "--initial-branch=main", "--object-format=sha1")
     git.run("config", "commit.gpgSign", "false")
     for path, text in (
         ("src/dispatch.c", _DISPATCH),
@@ -78,10 +84,12 @@ def build(directory: Path) -> None:
     ):
         commit(f"Add {path}", path, "", text)
     git.run("branch", "v1.x")
+    git.run("tag", "v1.0.0")
     for number, change in enumerate(_TRUNK):
         commit(*change)
         if number == 3:
             git.run("branch", "v2.x")
+            git.run("tag", "v2.0.0")
     git.run("switch", "--quiet", "v2.x")
     commit("Update the docs", *_TRUNK[-1][1:])
     git.run("switch", "--quiet", "main")

@@ -1,18 +1,23 @@
-"""`doctor`: checks the set-up, and explains GitHub's traps."""
+"""`doctor`: checks the set-up, and explains the forge's traps."""
 
 import json
 import re
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
+from msgspec import Struct
+
+from backportbot import dialects
 from backportbot.changes.branches import Branches
 from backportbot.changes.requests import start_of
+from backportbot.changes.revisions import Revisions
 from backportbot.config import Config
+from backportbot.conventions import targets
 from backportbot.errors import BackportbotError
-from backportbot.model.forge import Forge
+from backportbot.forge.protocol import Forge, Site
+from backportbot.git.repository import Repository
+from backportbot.language_model import LanguageModel, NoAnswer
 from backportbot.model.reports import Diagnosis
-from backportbot.setup import workflows
-from backportbot.text import targets
+from backportbot.setup import committed, job_checks, layouts, workflows
 
 _TRAPS = {
     "default token": (
@@ -31,29 +36,74 @@ _OPENING = (
 )
 
 
-class Doctor(NamedTuple):
+class Doctor(Struct, frozen=True):
+    repository: Repository
+    revisions: Revisions
     branches: Branches
     connect: Callable[[], Forge]
     config: Config
+    model: Callable[[], LanguageModel | None]
+    site: Site
+
+    @property
+    def _layout(self) -> layouts.Layout:
+        return layouts.of(self.site.dialect, self.repository.root)
+
+    @property
+    def _is_github(self) -> bool:
+        return self._layout.kind == "github"
 
     def examine(self) -> list[Diagnosis]:
         """Config and templates were checked when they were loaded."""
         found = [Diagnosis("config", "ok", "The config and the templates are valid.")]
-        checks = {"git": self._git, "branches": self._branches, "token": self._forge, "workflows": self._workflows}
-        for name, check in checks.items():
+        checks = {"git": self._git, "branches": self._branches, "token": self._forge}
+        if self._is_github:
+            checks |= {"workflows": self._workflows, "committed": self._committed, "app": self._app}
+        else:
+            checks |= {"job": self._job, "committed": self._committed}
+        for name, check in (checks | {"model": self._model}).items():
             try:
                 for diagnosis in check():
                     found.append(diagnosis)  # one by one, to keep what came before an error
             except BackportbotError as error:
                 found.append(Diagnosis(name, "problem", str(error)))
-        return found + [Diagnosis(name, "note", text) for name, text in _TRAPS.items()]
+        traps = _TRAPS if self._is_github else job_checks.traps(self._layout)
+        return found + [Diagnosis(name, "note", text) for name, text in traps.items()]
 
     def _git(self) -> Iterator[Diagnosis]:
-        version = self.branches.repository.git.text("version")
+        version = self.repository.git.text("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) >= (2, 39):
             yield Diagnosis("git", "ok", f"{version}.")
         else:
             yield Diagnosis("git", "problem", f"{version} is too old. Install 2.39 or newer.")
+
+    def _committed(self) -> Iterator[Diagnosis]:
+        return committed.examine(self.repository, self.branches.trunk, self.branches.trunk_tip, self._layout)
+
+    def _job(self) -> Iterator[Diagnosis]:
+        return job_checks.examine(self.repository, self.branches, self.site, self._layout)
+
+    def _app(self) -> Iterator[Diagnosis]:
+        """A workflow that lacks the App's token writes as another account than the rest."""
+        paths = [self.repository.root / workflows.FOLDER / name for name in workflows.NAMES if name != workflows.RELAY]
+        texts = {path.name: json.dumps(workflows.read(path)) for path in paths if path.exists()}
+        without = [name for name, text in texts.items() if "app-token" not in text]
+        if len(without) == len(texts):
+            return
+        if without:
+            yield Diagnosis("app", "warning", f"Give the App's token to {' and '.join(without)} too.")
+        if not set(self.config.repository.bots) - {"github-actions[bot]"}:
+            loss = "so other runs neither trust nor update what it wrote"
+            yield Diagnosis("app", "warning", f"repository.bots lists no App, {loss}. Add its login, as NAME[bot].")
+
+    def _model(self) -> Iterator[Diagnosis]:
+        if model := self.model():
+            try:
+                model.complete("Answer with one word.", "Say yes.")
+                yield Diagnosis("model", "ok", f"{model.name} answers. It will be sent published code and messages.")
+            except NoAnswer as error:
+                cure = "Check BACKPORTBOT_MODEL_URL, BACKPORTBOT_MODEL and BACKPORTBOT_MODEL_KEY."
+                yield Diagnosis("model", "problem", f"{model.name} {error}. {cure}")
 
     def _branches(self) -> Iterator[Diagnosis]:
         branches, relay = self.branches, f"{workflows.FOLDER}/{workflows.RELAY}"
@@ -64,31 +114,36 @@ class Doctor(NamedTuple):
         for branch, settings in self.config.branches.items():
             try:
                 tip = branches.tip(branch)
-                start_of(branches, settings.since)
+                start_of(self.revisions, settings.since)
             except BackportbotError as error:
                 yield Diagnosis(branch, "problem", str(error))
                 continue
-            if branches.repository.snapshot(tip).get(relay):
+            if not self._is_github:
+                yield job_checks.of_a_release_branch(self.repository.snapshot(tip), branch, self.site)
+            elif self.repository.snapshot(tip).get(relay):
                 yield Diagnosis(branch, "ok", "It exists, and has the relay workflow.")
             else:
                 late = "reviews and merges there are noticed only by the catch-up"
                 yield Diagnosis(branch, "warning", f"It lacks {relay}, so {late}. Backport that file.")
 
     def _forge(self) -> Iterator[Diagnosis]:
-        forge, needs = self.connect(), "It needs write access to contents, issues and pull requests."
+        forge, needs = self.connect(), f"It needs write access to contents, issues and {dialects.current().pull_noun}s."
         yield {
-            None: Diagnosis("token", "note", f"GitHub does not show this token's rights. {needs}"),
+            None: Diagnosis("token", "note", f"{self.site.dialect.name} does not show this token's rights. {needs}"),
             True: Diagnosis("token", "ok", f"It can write to {forge.name}."),
             False: Diagnosis("token", "problem", f"It cannot write to {forge.name}. Use a maintainer's token."),
         }[forge.may_push()]
-        yield {
-            None: Diagnosis("opening", "note", f"{_OPENING} Only an admin's token can see whether it is."),
-            True: Diagnosis("opening", "ok", "Actions may open pull requests."),
-            False: Diagnosis("opening", "warning", f"{_OPENING} It is off."),
-        }[forge.ci_may_open_pulls()]
+        if self._is_github:
+            yield {
+                None: Diagnosis("opening", "note", f"{_OPENING} Only an admin's token can see whether it is."),
+                True: Diagnosis("opening", "ok", "Actions may open pull requests."),
+                False: Diagnosis("opening", "warning", f"{_OPENING} It is off."),
+            }[forge.ci_may_open_pulls()]
         yield from self._unusual(forge)
         labels = forge.labels()
-        for branch in self.config.branches.keys() - {targets.requested_name(self.config, label) for label in labels}:
+        named = [name for label in labels for name in targets.requested_names(self.config, label)]
+        asked_for = targets.expand(self.config, named, self.config.branches)
+        for branch in (branch for branch in self.config.branches if branch not in asked_for):
             cure = f"`backportbot cut {branch}` creates one."
             yield Diagnosis("labels", "warning", f"No label asks for a backport to {branch}. {cure}")
         for label in targets.near_misses(self.config, labels):
@@ -101,14 +156,17 @@ class Doctor(NamedTuple):
             yield Diagnosis("issues", "warning", f"Issues are turned off, so there can be no tracking issue. {cure}")
         forge.jobs(self.branches.trunk_tip.id)
         for permission in sorted(forge.unreadable):
-            loss = "so testing labels go by the rest of CI, and `status` cannot call a branch ready"
+            loss = "so no testing label can say that CI passed, and `status` cannot call a branch ready"
             cure = f"It needs `{permission}: read`." + _NO_CHECKS * (permission == "checks")
+            cure = cure if self._is_github else "Give its account and its scopes that right."
             yield Diagnosis("token", "warning", f"It cannot read {permission}, {loss}. {cure}")
         for branch in filter(forge.requires_signatures, self.config.branches):
             yield self._signing(branch)
 
     def _signing(self, branch: str) -> Diagnosis:
         rule = f"{branch} requires signed commits."
+        if not self._is_github:
+            return Diagnosis("signatures", "warning", f"{rule} Set git up to sign, in the job too.")
         if self.config.pick.commit_via == "git":
             return Diagnosis(
                 "signatures", "warning", f'{rule} pick.commit_via is "git", so git must be set up to sign.'
@@ -117,7 +175,7 @@ class Doctor(NamedTuple):
         return Diagnosis("signatures", "note", f"{rule} {how}")
 
     def _workflows(self) -> Iterator[Diagnosis]:
-        root = self.branches.repository.root
+        root = self.repository.root
         path = root / workflows.FOLDER / "backportbot.yml"
         if not path.exists():
             yield Diagnosis("workflows", "warning", "There is no backportbot.yml. Run `backportbot init` to write it.")
@@ -128,7 +186,7 @@ class Doctor(NamedTuple):
         triggers = json.dumps(workflows.read(path).get("on"))
         names = workflows.testing_pulls(root)
         if unheard := ", ".join(name for name in names if json.dumps(workflows.as_filter(name)) not in triggers):
-            cure = "Run `backportbot init --force`."
+            cure = "Run `backportbot init`."
             yield Diagnosis("workflows", "warning", f"backportbot.yml is not woken by {unheard}. {cure}")
         else:
             yield Diagnosis("workflows", "ok", "backportbot.yml hears of every workflow that tests pull requests.")

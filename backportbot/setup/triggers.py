@@ -1,15 +1,16 @@
 """What the workflows listen for, worked out from the config."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import get_args
 
 from msgspec.structs import astuple
 
 from backportbot.config import Config
+from backportbot.conventions import targets
 from backportbot.errors import UsageError
-from backportbot.text import targets
-from backportbot.text.markers import SourceState
+from backportbot.render.markers import SourceState
+from backportbot.setup.workflows import as_filter
 
 # Off the hour, when GitHub's scheduler is busiest.
 _CRONS = {
@@ -21,6 +22,7 @@ _CRONS = {
 }
 HOURLY = _CRONS["1h"]
 _USUAL_WORDS = ("backport", "cherry")
+_ANY_BRANCH = "1.0"
 _GAP = "\0"
 
 
@@ -46,11 +48,36 @@ def request_words(config: Config) -> list[str] | None:
     return words
 
 
-def own_labels(config: Config, branches: Iterable[str]) -> list[str]:
-    """Those that only say what the bot has found."""
+def pushed_to(trunk: str, branches: Sequence[str]) -> list[str]:
+    """A push runs the pushed commit's workflow. So that a branch cut later hears its own, like names count too."""
+    names = [*map(as_filter, branches)]
+    return list(dict.fromkeys([as_filter(trunk), *names, *(re.sub(r"\d+", "[0-9]+", name) for name in names)]))
+
+
+def own_labels(config: Config, branches: Sequence[str]) -> list[str]:
+    """Those that only say what the bot has found, but for what `own_prefixes` covers."""
     of_sources = (targets.status_label(config, state, name) for name in branches for state in get_args(SourceState))
+    prefixes = tuple(own_prefixes(config, branches))
     labels = (*astuple(config.testing.labels), config.pull_request.label, *of_sources)
-    return [label for label in labels if label and not targets.requested_name(config, label)]
+    return [
+        label
+        for label in labels
+        if label and not label.startswith(prefixes) and not targets.requested_names(config, label)
+    ]
+
+
+def own_prefixes(config: Config, branches: Sequence[str]) -> list[str]:
+    """How status labels start, whatever their branch, so that a new branch needs no new relay."""
+    asking = [targets.label_for(config.targets.request_label, name).casefold() for name in (*branches, _ANY_BRANCH)]
+    patterns = (getattr(config.status_labels, state) for state in get_args(SourceState))
+    return [
+        prefix
+        for prefix, _, rest in (pattern.partition("{branch}") for pattern in patterns)
+        if prefix.endswith(" ")
+        and not rest
+        and not any(label.startswith(prefix.casefold()) for label in asking)
+        and not any(targets.requested_names(config, prefix + name) for name in (*branches, _ANY_BRANCH))
+    ]
 
 
 def _certain_words(pattern: str) -> list[str]:

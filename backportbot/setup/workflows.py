@@ -12,6 +12,7 @@ MAIN = "backportbot.yml"
 RELAY = "backportbot-relay.yml"
 SWEEP = "backportbot-sweep.yml"
 CATCH_UP = "backportbot-catch-up.yml"
+NAMES = (MAIN, RELAY, SWEEP, CATCH_UP)
 
 
 class _Loader(yaml.SafeLoader):
@@ -30,12 +31,22 @@ def has_schedule(root: Path) -> bool:
     return bool(crons(root, MAIN))
 
 
-def crons(root: Path, name: str) -> list[str]:
-    path = root / FOLDER / name
+def crons(root: Path, name: str, folder: str = FOLDER) -> list[str]:
+    path = root / folder / name
     match read(path) if path.exists() else None:
         case {"on": {"schedule": list(entries)}}:
             return [str(entry["cron"]) for entry in entries if isinstance(entry, dict) and "cron" in entry]
     return []
+
+
+def action_in_use(root: Path) -> str | None:
+    """Where the main workflow gets the Action from."""
+    path = root / FOLDER / MAIN
+    match read(path) if path.exists() else None:
+        case {"jobs": {"backportbot": {"steps": list(steps)}}}:
+            ours = (step for step in steps if isinstance(step, dict) and "source_pr_number" in str(step.get("with")))
+            return next((str(step["uses"]) for step in ours if "uses" in step), None)
+    return None
 
 
 def testing_pulls(root: Path) -> list[str]:

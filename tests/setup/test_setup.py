@@ -10,6 +10,7 @@ import pytest
 import yaml
 
 from backportbot import __version__
+from backportbot.setup import carrying
 from tests.outside import need
 from tests.world import FILES, ROOT
 
@@ -27,7 +28,7 @@ def test_init_finds_branches_and_ci_and_spares_what_people_edited(empty):
     workflow, config = world.clone / ".github/workflows/backportbot.yml", world.clone / ".github/backportbot.toml"
     triggers = yaml.load(workflow.read_text(), yaml.BaseLoader)["on"]
     assert triggers["workflow_run"]["workflows"] == ["backportbot relay", r"C\+\+ tests"]
-    assert triggers["push"]["branches"] == ["main", "v1.10", "v1.9"]
+    assert triggers["push"]["branches"] == ["main", "v1.10", "v1.9", "v[0-9]+.[0-9]+"]
     assert '[branches."v1.10"]\nsince = "20' in config.read_text()
     for path in (workflow, config):
         path.write_text(path.read_text() + "# mine\n")
@@ -66,7 +67,13 @@ def test_the_wheel_runs_the_demo_and_init_outside_the_checkout(world):
     world.run("init", "--to", "rel", env=env)
     copy = world.clone / ".github/actions/backportbot"
     assert (copy / "action.yml").read_bytes() == (ROOT / "action.yml").read_bytes()
-    assert world.text("--version", env={"PYTHONPATH": str(copy)}).out == f"backportbot {__version__}\n"
+    assert (copy / "backportbot.zip").read_bytes() == dict(carrying.ACTION.files())[
+        f"{carrying.ACTION.folder}/backportbot.zip"
+    ]
+    shutil.unpack_archive(copy / "backportbot.zip", world.folder / "carried")
+    assert (
+        world.text("--version", env={"PYTHONPATH": str(world.folder / "carried")}).out == f"backportbot {__version__}\n"
+    )
 
 
 def test_work_that_needs_no_github_does_not_load_it(world):

@@ -3,8 +3,8 @@
 import tomllib
 from collections.abc import Iterator
 
-from backportbot.setup.importing.findings import NO_COUNTERPART, NO_DRAFTS, Finding
-from backportbot.text.inputs import Setting, Unhonoured
+from backportbot.forge.github.action_inputs import Setting, Unhonoured
+from backportbot.setup.importing.findings import NO_COUNTERPART, NO_DRAFTS, ForeignSetting
 
 FILE = ".cherry_picker.toml"
 _FROM_THE_CLONE = ("team", "repo", "check_sha")
@@ -16,11 +16,11 @@ _SWITCHES = {
 }
 
 
-def read(text: str) -> Iterator[Finding]:
+def read(text: str) -> Iterator[ForeignSetting]:
     for name, value in tomllib.loads(text).items():
         if name == "default_branch":
-            yield Finding(name, Setting("repository.trunk", value))
+            yield ForeignSetting(name, Setting("repository.trunk", value))
         elif name in _FROM_THE_CLONE:
-            yield Finding(name, Unhonoured("Not needed: the clone's remote says which repository this is."))
-        elif value:
-            yield Finding(name, _SWITCHES.get(name, NO_COUNTERPART))
+            yield ForeignSetting(name, Unhonoured("Not needed: the clone's remote says which repository this is."))
+        elif value or name not in _SWITCHES:
+            yield ForeignSetting(name, _SWITCHES.get(name, NO_COUNTERPART))

@@ -1,32 +1,42 @@
 """What a reader finds in another tool's file, and the helpers that the readers share."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from backportbot.errors import UsageError
-from backportbot.text.inputs import Setting, Unhonoured
+from backportbot.forge.github.action_inputs import Setting, Unhonoured
 
 
-class Targets(NamedTuple):
+class Project(NamedTuple):
+    branches: Collection[str]
+    trunk: str
+    labels: Callable[[], Sequence[str] | None]  # asks the forge. None where they cannot be read
+
+
+class TargetBranches(NamedTuple):
     """Branches that the tool backports to."""
 
     names: Iterable[str]
 
 
 class Remove(NamedTuple):
-    """Something that would make backports alongside the bot."""
+    """Something that would make backports alongside the bot. It may go only when nothing that it does is left."""
 
     how: str
+    also_reads: Collection[str] = ()  # the other places that its settings come from
+    despite: Collection[str] = ()  # settings that are no part of what it does
 
 
-class Finding(NamedTuple):
+class ForeignSetting(NamedTuple):
     setting: str  # as that tool calls it
-    meaning: Setting | Unhonoured | Targets | Remove
+    meaning: Setting | Unhonoured | TargetBranches | Remove
 
 
 NO_COUNTERPART = Unhonoured("The bot has no such setting.")
+NOT_EVERY_MERGE = "The bot backports only what is asked for, and not every merge."
+THE_LABELS = "the repository's labels"
 NO_DRAFTS = Unhonoured("A backport is a draft only when it needs a person.")
 
 

@@ -5,11 +5,11 @@ import secrets
 from collections.abc import Iterator
 from pathlib import Path
 
-from backportbot.action.run import Finished
+from backportbot.ci.job import FinishedRun
 from backportbot.model import Status
 from backportbot.model.reports import ActionReport, Row
-from backportbot.text import markdown
-from backportbot.text.report import as_json, as_markdown
+from backportbot.render import markdown
+from backportbot.render.report import as_json, as_markdown
 
 _SUMMARY_BYTES = 1_000_000
 _UNSUCCESSFUL = (Status.CONFLICT, Status.SUGGESTED, Status.FAILED)
@@ -41,7 +41,7 @@ def write(report: ActionReport) -> None:
     _append("GITHUB_STEP_SUMMARY", "\n\n".join(["### backportbot", *summary, ""]).encode()[:_SUMMARY_BYTES])
 
 
-def annotations(finished: Finished) -> Iterator[str]:
+def annotations(finished: FinishedRun) -> Iterator[str]:
     report = finished.report
     problems = [("warning", warning) for warning in report.warnings]
     for result in report.results:

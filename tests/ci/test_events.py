@@ -131,9 +131,13 @@ def test_what_may_not_be_backported_is_not(active):
     closed = active.propose("Fix", {"z": "z\n"}, labels=["backport rel"])
     active.repo.close(closed)
     others = [active.fix("b", labels=["backport unlisted"]), active.fix("c", labels=["backport rel", "no-backport"])]
-    for pull in (by_triager, closed, *others):
+    for pull in (closed, *others):
         assert active.event(*events.pull_request(active, pull)).code == 0
         assert not active.server.writes
+    assert active.event(*events.pull_request(active, by_triager)).code == 0
+    (answer,) = active.server.writes
+    assert "not set by someone with write access" in answer.body["body"]
+    assert not active.backports()
 
 
 def test_a_frozen_branch_gets_only_a_maintainers_own_pick(empty):
@@ -217,6 +221,7 @@ def test_a_fix_waits_for_its_prerequisites_backport(active):
         [[first.merge_commit]],
         "backport-queued rel",
     )
+    assert active.event("schedule", {}).outputs["summary"].count(f"| #{second.number} |") == 1
     active.repo.merge(active.backports()[0])
     active.event(*events.push(active, "rel"))
     assert (active.picked(active.backports()[1].head), second.labels[-1]) == (
@@ -231,4 +236,5 @@ def test_a_label_that_its_merger_sets_later_needs_write_access_then(active):
     active.repo.permissions["colleague"] = "read"
     active.repo.label(pull, "backport rel", by="colleague")
     active.event(*events.pull_request(active, pull))
-    assert not active.server.writes
+    (answer,) = active.repo.comments
+    assert ("write access" in answer.body, len(active.server.writes)) == (True, 1)

@@ -5,14 +5,14 @@ import json
 import pytest
 import yaml
 
-from backportbot.text import inputs
+from backportbot.forge.github import action_inputs
 from tests import events
 from tests.world import ROOT
 
 
 def test_the_action_declares_every_setting_and_hands_on_every_input():
     action = yaml.safe_load((ROOT / "action.yml").read_text("utf-8"))
-    assert set(inputs.NAMES) <= action["inputs"].keys()
+    assert set(action_inputs.NAMES) <= action["inputs"].keys()
     env = action["runs"]["steps"][-1]["env"]
     for name in action["inputs"].keys() - {"github_token", "cache"}:
         assert env[f"INPUT_{name.upper()}"] == f"${{{{ inputs.{name} }}}}"

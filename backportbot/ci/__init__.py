@@ -1,0 +1,1 @@
+"""What starts the bot in each CI system."""
