@@ -2,34 +2,37 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from backportbot import notices
-from backportbot.backport.by_hand import Stop
-from backportbot.backport.check import check
-from backportbot.backport.paused import Pause, Paused, RunOptions
+from backportbot import dialects, notices
+from backportbot.app import run
+from backportbot.app.readers import Readers
+from backportbot.app.settings import Options
+from backportbot.backport.existing.released import with_open_backports
+from backportbot.backport.manual.state import Pause, Paused, RunOptions
 from backportbot.backport.rows import rows
 from backportbot.backport.stages import Order
-from backportbot.backport.whereabouts import Releases, with_open_backports
-from backportbot.changes.search import mentioning
+from backportbot.changes.requests import start_of
+from backportbot.conventions.references import number_in
 from backportbot.errors import BackportbotError, UsageError
-from backportbot.model import NEVER, Change, reports
+from backportbot.git.workers import forking
+from backportbot.jobs.check import check
+from backportbot.jobs.recall import recalled
+from backportbot.model import NEVER, Change, Status, reports
 from backportbot.model.reports import Report, Row
-from backportbot.release.overview import Overview
-from backportbot.release.waivers import waive as waive_item
-from backportbot.setup import demo
-from backportbot.sweep.sweep import Sweep
-from backportbot.text.references import number_in
-from backportbot.tracking.resolve import Progress
-from backportbot.wiring import run
-from backportbot.wiring.readers import Readers
-from backportbot.wiring.settings import Options
-from backportbot.wiring.writers import Writers
+from backportbot.render.discretion import for_the_public
+from backportbot.render.page import destination
+
+# Each job's code is loaded by the method that runs it, so that a command starts quickly.
+if TYPE_CHECKING:
+    from backportbot.app.writers import Writers
+    from backportbot.jobs.resolve import Progress
 
 T = TypeVar("T")
 Names = str | int | Iterable[str | int] | None  # one, or several
@@ -45,9 +48,10 @@ class Bot:
         config: str | os.PathLike[str] | None = None,
         remote: str | None = None,
         progress: Callable[[str], None] | None = None,
+        fork: bool = False,
     ) -> None:
         self._directory, self._config = str(Path(directory).absolute()), os.fspath(config) if config else None
-        self._remote, self._progress = remote, progress
+        self._remote, self._progress, self._fork = remote, progress, fork
 
     def __enter__(self) -> Self:
         return self
@@ -69,13 +73,15 @@ class Bot:
         upstream: str | None = None,
         offline: bool = False,
         dry_run: bool = False,
+        details: bool = True,
     ) -> Report[Row]:
         """Backports merged changes: picks, pushes, opens the pull request, labels and tracks."""
-        with self._run(push_remote, upstream, issue=issue, local=local, offline=offline, dry_run=dry_run) as readers:
+        switches = {"local": local, "offline": offline, "dry_run": dry_run, "details": details}
+        with self._run(push_remote, upstream, issue=issue, **switches) as readers:
             readers.prepare_to_publish()
             wanted = readers.requests.wanted(readers.sources.resolve(_words(sources)), _words(to))
             order = Order(issue, together, with_prerequisites, with_follow_ups)
-            return _report(rows(Writers(readers).picks.pick(wanted, order)))
+            return _report(rows(_writers(readers).picks.pick(wanted, order)))
 
     def check(
         self,
@@ -88,16 +94,30 @@ class Bot:
     ) -> Report[Row]:
         """Says whether each change is on a branch, applies, or conflicts. Writes nothing."""
         with self._run(upstream=upstream, offline=offline) as readers:
-            wanted = readers.requests.wanted_or_active(readers.sources.resolve(_words(sources)), _words(to))
-            return _checked(readers, wanted, explain=explain, with_open=len(wanted) > 1)
+            wanted = readers.requests.wanted_or_active(
+                readers.sources.even_private().resolve(_words(sources)), _words(to)
+            )
+            work = partial(_checked, readers, wanted, explain=explain, with_open=len(wanted) > 1)
+            named = [(to, [(c.keys, [commit.id for commit in c.history]) for c in wanted[to]]) for to in wanted]
+            return _report(_recalled(readers, ("check", named, explain), work, _is_faultless))
 
     def find(self, text: Names, *, to: Names = None, upstream: str | None = None, offline: bool = False) -> Report[Row]:
         """Says where each trunk change that mentions a CVE, an issue or some words stands. Writes nothing."""
         with self._run(upstream=upstream, offline=offline) as readers:
             targets = readers.requests.named_or_maintained(_words(to))
-            found = mentioning(readers.branches, readers.seen_source, " ".join(_words(text)))
-            changes = readers.sources.in_full(found)
-            return _checked(readers, dict.fromkeys(targets, changes) if changes else {}, explain=False, with_open=True)
+            words = " ".join(_words(text))
+            work = partial(_found, readers, words, targets)
+            return _report(_recalled(readers, ("find", words, targets), work, _is_faultless))
+
+    def why(self, source: str | int, *, to: Names = None, offline: bool = False) -> Report[reports.Explanation]:
+        """Says what an unattended run makes of a change on each target, and what to do next. Writes nothing."""
+        start = partial(self._run, offline=offline, dry_run=True, run_commands=False)
+        with start() as readers:
+            if not (commit := readers.unattended_settings()):
+                return _explained(readers, str(source), _words(to))
+        with start(settings_commit=commit) as readers:
+            notices.warn(f"Your config differs from the one on {readers.default_branch}, which is the one that counts.")
+            return _explained(readers, str(source), _words(to))
 
     def sweep(
         self,
@@ -106,6 +126,8 @@ class Bot:
         since: str | None = None,
         category: Names = None,
         all: bool = False,
+        outlooks: int | None = None,
+        early: Callable[[Sequence[Row]], None] | None = None,
         apply: bool = False,
         together: bool = False,
         local: bool = False,
@@ -113,14 +135,30 @@ class Bot:
         upstream: str | None = None,
         offline: bool = False,
         dry_run: bool = False,
-    ) -> Report[Row]:
+    ) -> reports.SweepReport:
         """Lists the trunk's fixes that release branches lack."""
         with self._run(push_remote, upstream, local=local, offline=offline, dry_run=dry_run or not apply) as readers:
             targets = readers.requests.named_or_active(_words(to))
             if apply:
                 readers.prepare_to_publish()
-            sweep = Sweep(targets, Order(together=together, unattended=not to), since, _words(category), all, apply)
-            return _report(Writers(readers).sweeper.sweep(sweep))
+            order, only = Order(together=together, unattended=not to), _words(category)
+
+            def work() -> tuple[tuple[Row, ...], dict[str, str | None]]:
+                from backportbot.sweep.sweep import Sweep
+
+                sweep = Sweep(targets, order, since, only, all, apply, outlooks, early)
+                sweeper = _writers(readers).sweeper
+                swept = tuple(sweeper.sweep(sweep))
+                return swept, sweeper.starts(sweep, swept)
+
+            # A start may be a name that is no ref, such as HEAD~9.
+            start = since and str(start_of(readers.revisions, since))
+            question = ("sweep", targets, since, start, only, all, outlooks)
+            if apply or readers.model:
+                found, starts = work()
+            else:
+                found, starts = _recalled(readers, question, work, lambda a: _is_faultless(a[0]))
+            return reports.SweepReport(found, notices.warnings(), starts)
 
     def diff(self, row: Row) -> str:
         """The messages and the diffs of a row's commits, which the clone has since the row was made."""
@@ -148,7 +186,7 @@ class Bot:
                 directory=str(readers.repository.root), config_file=config, overrides=readers.options.overrides
             )
             targets, kept = readers.requests.named(_words(to)), replace(kept, offline=offline, local=local)
-            return _progress(Writers(readers).resolves.start(_words(source), targets, Order(issue, together), kept))
+            return _progress(_writers(readers).resolves.start(_words(source), targets, Order(issue, together), kept))
 
     def continue_(self, *, dry_run: bool = False) -> reports.ResolveReport:
         """Commits the resolution, and goes on to the next pause or the pull request."""
@@ -189,9 +227,9 @@ class Bot:
             readers.need_forge()
             named = readers.requests.named(_words(to)) if number else readers.requests.named_or_active(_words(to))
             named = named if to else readers.branches.existing(named)
-            tracker, efforts = Writers(readers).tracker, readers.issues.efforts(named, number)
+            tracker, efforts = _writers(readers).tracker, readers.issues.efforts(named, number)
             tracked = [tracker.track(effort, Order(), apply=apply, create=True) for effort in efforts]
-            Writers(readers).announcer.announce(effort.branch for effort in efforts)
+            _writers(readers).announcer.announce(effort.branch for effort in efforts)
             items, outcomes = (
                 (item for each in tracked for item in each.items),
                 (o for t in tracked for o in t.outcomes),
@@ -201,9 +239,9 @@ class Bot:
     def labels(self, pulls: Names = None, *, dry_run: bool = False) -> Report[reports.Relabel]:
         """Sets each pull request's testing label from its CI and reviews."""
         with self._run(dry_run=dry_run) as readers:
-            numbers = list(map(number_in, _words(pulls)))
+            numbers = [number_in(word, of_pull=True) for word in _words(pulls)]
             readers.need_forge()
-            return _report(Writers(readers).labeller.label_all(numbers))
+            return _report(_writers(readers).labeller.label_all(numbers))
 
     def status(
         self,
@@ -211,58 +249,98 @@ class Bot:
         *,
         waive: Names = None,
         reason: str = "",
+        html: str | os.PathLike[str] | None = None,
         upstream: str | None = None,
         offline: bool = False,
         dry_run: bool = False,
     ) -> reports.StatusReport:
-        """Lists what holds a release back."""
+        """Lists what holds a release back. `html` is a file for the release page of this branch alone."""
+        page = destination.checked(html)
         with self._run(upstream=upstream, offline=offline, dry_run=dry_run) as readers:
             if waive and not reason.strip():
                 raise UsageError("no_reason", "A waiver goes on the record, so it needs --reason.")
-            writers = Writers(readers)
-            readiness = writers.gate.readiness(branch)
-            for item in _words(waive):
-                readers.need_forge()
-                readiness = waive_item(writers.publisher, readers.comments, readiness, item, reason)
-            return reports.StatusReport(readiness.blockers, notices.warnings(), readiness.is_ready, readiness.commit)
+            items = _words(waive)
+            work = partial(_status, readers, branch, items, reason)
+            found = work() if items else _recalled(readers, ("status", branch), work, lambda _: True)
+            for doubt in found.warnings:
+                notices.warn(doubt)
+            if page:
+                _with_page(readers, [branch], page, dry_run=dry_run)
+            return replace(found, warnings=notices.warnings())
 
-    def overview(self, *, upstream: str | None = None, offline: bool = False) -> Report[reports.Standing]:
-        """Says how each active branch stands. This is `status` with no branch."""
+    def overview(
+        self,
+        *,
+        html: str | os.PathLike[str] | None = None,
+        upstream: str | None = None,
+        offline: bool = False,
+        dry_run: bool = False,
+    ) -> Report[reports.Standing]:
+        """This is `status` with no branch: how each active one stands. `html` is a file for the release page."""
+        page = destination.checked(html)
         with self._run(upstream=upstream, offline=offline, dry_run=True) as readers:
-            overview = Overview(Writers(readers).gate, readers.notes)
-            return _report(list(map(overview.standing, readers.requests.named_or_maintained([]))))
+            branches = readers.requests.named_or_maintained([])
+            if page:
+                return _report(_with_page(readers, branches, page, dry_run=dry_run))
+            overview = _writers(readers).overview
+            return _report([overview.standing(overview.examine(branch)) for branch in branches])
 
     def notes(
-        self, branch: str, *, since: str | None = None, upstream: str | None = None, offline: bool = False
+        self,
+        branch: str,
+        *,
+        since: str | None = None,
+        local: bool = False,
+        upstream: str | None = None,
+        offline: bool = False,
     ) -> reports.NotesReport:
         """Writes release notes that credit the original pull requests."""
-        with self._run(upstream=upstream, offline=offline) as readers:
-            notes = readers.notes.write(branch, since)
+        with self._run(upstream=upstream, local=local, offline=offline) as readers:
+            notes = readers.notes.write(branch, since, until=readers.preparations.tip(branch).id if local else None)
             return reports.NotesReport(notes.entries, notices.warnings(), notes.since, notes.text)
 
     def cut(self, branch: str, *, from_: str | None = None, dry_run: bool = False) -> Report[reports.Cut]:
         """Creates a release branch, its trigger label and its tracking issue."""
         with self._run(dry_run=dry_run) as readers:
             readers.need_forge()
-            return _report([Writers(readers).cutter.cut(branch, from_)])
+            return _report([_writers(readers).cutter.cut(branch, from_)])
 
     def next_tag(self, branch: str, *, prerelease: bool = False) -> str:
         """The version that `release` would draft, from the branch's tags."""
         with self._run(dry_run=True) as readers:
             readers.need_forge()
-            return Writers(readers).drafter.next_tag(branch, prerelease=prerelease)
+            return _writers(readers).drafter.next_tag(branch, prerelease=prerelease)
+
+    def prepare(
+        self, branches: Names, *, tag: str | None = None, local: bool = False, dry_run: bool = False
+    ) -> Report[reports.Prepared]:
+        """Opens the pull request that sets the version and files the notes, for each branch."""
+        with self._run(local=local, dry_run=dry_run) as readers:
+            if not local:
+                readers.need_forge()
+            named = readers.requests.named(_words(branches))
+            if not named:
+                raise UsageError("usage", "Name a release branch: backportbot prepare BRANCH.")
+            return _report(_writers(readers).preparer.prepare(named, tag))
 
     def release(
-        self, branch: str, *, tag: str | None = None, prerelease: bool = False, dry_run: bool = False
+        self,
+        branch: str | Iterable[str],
+        *,
+        tag: str | None = None,
+        prerelease: bool = False,
+        publish: bool = False,
+        dry_run: bool = False,
     ) -> reports.ReleaseReport:
-        """Passes the gate, then drafts a GitHub release with the notes."""
+        """Passes the gate, then drafts a release with the notes. A list of branches gets a row for each.
+
+        On a forge that has no drafts, it writes nothing without `publish`.
+        """
         with self._run(dry_run=dry_run) as readers:
             readers.need_forge()
-            drafter = Writers(readers).drafter
-            tag = drafter.next_tag(branch, prerelease=prerelease) if tag is None else tag
-            gate, drafted = drafter.draft(branch, tag, prerelease=prerelease)
-            results = (drafted,) if drafted else ()
-            return reports.ReleaseReport(results, notices.warnings(), gate.is_ready, gate.blockers, gate.commit, tag)
+            drafter, branches = _writers(readers).drafter, list(dict.fromkeys(_words(branch)))
+            drafter = drafter.publishing() if publish else drafter
+            return drafter.release(branches, tag, prerelease=prerelease, as_list=not isinstance(branch, str))
 
     def init(
         self,
@@ -276,11 +354,19 @@ class Bot:
         dry_run: bool = False,
     ) -> reports.InitReport:
         """Writes the config, with the present tool's settings, and the workflows."""
+        from backportbot.setup import layouts
         from backportbot.setup.init import Initialiser  # Jinja and YAML are slow to import
 
         with self._run(offline=offline, dry_run=dry_run) as readers:
-            forge = readers.forge if readers.is_connected else None
-            initialiser = Initialiser(readers.branches, forge, Writers(readers).publisher, readers.config)
+            initialiser = Initialiser(
+                readers.repository,
+                readers.places,
+                readers.branches,
+                readers.forge,
+                _writers(readers).publisher,
+                readers.config,
+                layouts.of(readers.site.dialect, readers.repository.root),
+            )
             named = readers.requests.named(_words(to))
             return initialiser.init(named, action, catch_up_every, force=force, imports=not no_import)
 
@@ -289,7 +375,21 @@ class Bot:
         from backportbot.setup.doctor import Doctor
 
         with self._run() as readers:
-            return _report(Doctor(readers.branches, readers.need_forge, readers.config).examine())
+            if page := readers.renderer.page_override:
+                from backportbot.render.page.document import Document
+
+                Document(page, readers.config.repository.templates)  # only `status --html` would compile it otherwise
+            return _report(
+                Doctor(
+                    readers.repository,
+                    readers.revisions,
+                    readers.branches,
+                    readers.need_forge,
+                    readers.config,
+                    lambda: readers.model,
+                    readers.site,
+                ).examine()
+            )
 
     def action(
         self,
@@ -309,23 +409,29 @@ class Bot:
         options = Options(directory=self._directory, config_file=self._config, overrides=dict(settings or {}))
         options = replace(options, dry_run=dry_run, trusted_branch=default_branch, run_commands=run_commands)
         with run.started(options, self._progress) as readers:
+            readers.places.need_the_jobs_repository()
             readers.prepare_to_publish()
-            writers = Writers(readers)
-            duties, swept, error = writers.events.duties, list[Row](), None
+            writers = _writers(readers)
+            handlers = writers.handlers(wait_for_ci)
+            duties, swept, error = handlers.duties, list[Row](), None
             # Only a person's dispatch asks anew for a backport that was dropped.
             duties.named.update(dict.fromkeys(_words(to), datetime.now(UTC) if event == "workflow_dispatch" else NEVER))
             try:
                 if sweep:
+                    from backportbot.sweep.sweep import Sweep
+
                     targets = readers.requests.active_among(_words(to))
                     swept = writers.sweeper.sweep(Sweep(targets, Order(unattended=True), apply=True))
                 elif pull:
                     duties.reconcile(readers.forge.pulls.get(pull))
-                else:
-                    writers.events._replace(ci_minutes=wait_for_ci).answer(event, payload)
+                elif heard := readers.site.read_event(event, payload):
+                    handlers.answer(heard)
             except BackportbotError as stopped:
                 error = stopped
             error = error or next(iter(duties.faults), None)
-            return reports.ActionReport((*swept, *rows(duties.outcomes)), notices.warnings(), error)
+            return reports.ActionReport(
+                tuple(map(for_the_public, (*swept, *rows(duties.distinct_outcomes())))), notices.warnings(), error
+            )
 
     def _resume(self, *, skip: bool, dry_run: bool) -> reports.ResolveReport:
         with run.clone(self._directory) as repository:
@@ -333,31 +439,88 @@ class Bot:
         kept = {name: value for name, value in asdict(state).items() if name in RunOptions.__struct_fields__}
         with run.started(Options(**kept, issue=state.issue, dry_run=dry_run), self._progress) as readers:
             readers.prepare_to_publish()
-            return _progress(Writers(readers).resolves.resume(state, skip=skip))
+            return _progress(_writers(readers).resolves.resume(state, skip=skip))
 
-    def _run(
-        self, push_remote: str | None = None, upstream: str | None = None, **switches: Any
-    ) -> AbstractContextManager[Readers]:
+    @contextmanager
+    def _run(self, push_remote: str | None = None, upstream: str | None = None, **switches: Any) -> Iterator[Readers]:
         places = {"remote": self._remote, "push_remote": push_remote, "upstream": upstream}
         overrides: dict[str, object] = {"repository": {key: value for key, value in places.items() if value}}
         options = Options(directory=self._directory, config_file=self._config, overrides=overrides, **switches)
-        return run.started(options, self._progress)
+        with forking(self._fork), run.started(options, self._progress) as readers:
+            yield readers
 
 
-def build_demo(directory: Path) -> Sequence[tuple[str, str]]:
+def build_demo(directory: Path, page: Path = Path("release.html")) -> Sequence[tuple[str, str]]:
     """Fills a folder with a small repository. Returns commands to try on it, each after what it shows."""
+    from backportbot.setup import demo
+
     demo.build(directory)
-    return demo.STEPS
+    return demo.steps(page)
 
 
 def _checked(
     readers: Readers, wanted: Mapping[str, Sequence[Change]], *, explain: bool, with_open: bool
-) -> Report[Row]:
-    releases = Releases(readers.branches, readers.picker)
-    outcomes = check(readers.tracer, releases, readers.outlooks, wanted, explain=explain)
-    if with_open and (backports := readers.outlooks.backports):
-        outcomes = with_open_backports(outcomes, backports)
-    return _report(rows(_drained(outcomes)))
+) -> tuple[Row, ...]:
+    outlooks = replace(readers.outlooks, backports=readers.backports)
+    outcomes = check(readers.tracer, readers.releases, outlooks, wanted, explain=explain)
+    if with_open:
+        outcomes = with_open_backports(outcomes, outlooks.backports)
+    return rows(_drained(outcomes))
+
+
+def _found(readers: Readers, text: str, targets: Sequence[str]) -> tuple[Row, ...]:
+    from backportbot.changes.search import search
+
+    mentioned = search(readers.repository, readers.branches, readers.seen_source, readers.security, text)
+    changes = readers.sources.in_full(readers.sources.with_whole_pulls(mentioned))
+    found = _checked(readers, dict.fromkeys(targets, changes) if changes else {}, explain=False, with_open=True)
+    return tuple(sorted(found, key=lambda row: row.notes_only))
+
+
+def _explained(readers: Readers, source: str, to: Sequence[str]) -> Report[reports.Explanation]:
+    changes = readers.sources.resolve([source])
+    if len(changes) != 1:
+        raise UsageError(
+            "usage", f"{source!r} names {len(changes)} changes. Name one {dialects.current().pull_noun} or commit."
+        )
+    return _report(_writers(readers).explainer.explain(changes[0], readers.requests.named(to)))
+
+
+def _status(readers: Readers, branch: str, waived: Sequence[str], reason: str) -> reports.StatusReport:
+    """Its warnings are the gate's doubts, which are yet to be told."""
+    from backportbot.release.waivers import waive
+
+    writers = _writers(readers)
+    readiness = writers.gate.examine(branch)
+    for item in waived:
+        readers.need_forge()
+        readiness = waive(writers.publisher, readers.comments, readiness, item, reason)
+    return reports.StatusReport(readiness.blockers, readiness.doubts, readiness.is_ready, readiness.commit)
+
+
+def _with_page(readers: Readers, branches: Sequence[str], file: Path, *, dry_run: bool) -> list[reports.Standing]:
+    standings, page = _writers(readers).page.of(branches)
+    if not dry_run:
+        file.write_bytes(page.encode())
+    return standings
+
+
+def _recalled(readers: Readers, question: object, work: Callable[[], T], is_sound: Callable[[T], bool]) -> T:
+    """What a server says may change at any time, so a run that asks one keeps only the steps of its answer."""
+    has_server = readers.places.remote or readers.places.source_remote
+    if readers.seen_source.is_online or readers.may_ask_a_model or (has_server and not readers.options.offline):
+        return work()
+    return recalled(readers.repository, (question, readers.config, readers.options.local), work, is_sound)
+
+
+def _is_faultless(found: Iterable[Row]) -> bool:
+    return all(row.status is not Status.FAILED for row in found)
+
+
+def _writers(readers: Readers) -> "Writers":
+    from backportbot.app.writers import Writers
+
+    return Writers(readers)
 
 
 def _drained(items: list[T]) -> Iterator[T]:
@@ -381,7 +544,9 @@ def _paused(pause: Pause) -> Paused:
     raise UsageError("nothing_paused", "No conflict is being resolved here. Start with `backportbot resolve`.")
 
 
-def _progress(progress: Progress) -> reports.ResolveReport:
+def _progress(progress: "Progress") -> reports.ResolveReport:
+    from backportbot.backport.manual.session import Stop
+
     if not isinstance(progress, Stop):
         return reports.ResolveReport(rows(progress), notices.warnings(), None)
     outcome, at, work_tree = progress

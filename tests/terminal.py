@@ -13,6 +13,7 @@ import time
 import pyte
 
 TAB, ENTER, ESCAPE, CTRL_C, DOWN, PAGE_DOWN, BACKSPACE = "\t", "\r", "\x1b", "\x03", "\x1b[B", "\x1b[6~", "\x7f"
+CTRL_A = "\x01"
 
 
 class Terminal:

@@ -11,8 +11,8 @@ from typing import Annotated
 
 import typer
 
-from backportbot import __version__
-from backportbot.cli import backporting, by_hand, output, releasing, setting_up, tracking
+from backportbot import __version__, lazy_imports
+from backportbot.cli import backporting, by_hand, output, releasing, setting_up, tracking, why
 from backportbot.cli.common import Globals
 from backportbot.errors import ExitCode, UsageError
 
@@ -29,6 +29,7 @@ _PANELS = {
         "check": backporting.check,
         "sweep": backporting.sweep,
         "find": backporting.find,
+        "why": why.why,
     },
     "Conflicts": {"resolve": by_hand.resolve, "continue": by_hand.resume, "skip": by_hand.skip, "abort": by_hand.abort},
     "Tracking": {"track": tracking.track, "labels": tracking.labels},
@@ -36,6 +37,7 @@ _PANELS = {
         "status": releasing.status,
         "notes": releasing.notes,
         "cut": releasing.cut,
+        "prepare": releasing.prepare,
         "release": releasing.release,
     },
     "Set-up": {
@@ -81,13 +83,23 @@ def global_options(
     context.obj = Globals(directory, config, remote, verbose)
 
 
+def _keep_only_named_commands(words: list[str]) -> None:
+    """Typer would build every command in order to run one. Help, completion, a typo and the demo need them all."""
+    named = [command for command in app.registered_commands if command.name in words]
+    if named and not {"-h", "--help", "demo"}.intersection(words):
+        app.registered_commands = named
+
+
 def main() -> None:
+    lazy_imports.turn_on()
     gc.set_threshold(1_000_000)  # a run makes millions of small tuples, and hardly a cycle
+    sys.setswitchinterval(0.0005)  # threads only feed git, which would stand idle while they wait for their turn
     atexit.register(gc.freeze)  # freeing them one by one at exit would take a tenth of a long run
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")  # the locale may not be UTF-8
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # a cancelled job cleans up as Ctrl-C does
+    _keep_only_named_commands(sys.argv[1:])
     if "--json" not in sys.argv:
         app(prog_name="backportbot")
     try:

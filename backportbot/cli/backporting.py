@@ -6,35 +6,36 @@ import typer
 
 from backportbot import limits
 from backportbot.cli import output
-from backportbot.cli.choosing import choose_and_pick
 from backportbot.cli.common import (
     DryRun,
-    Issue,
-    Json,
+    IssueOption,
+    JsonOption,
     Local,
     Offline,
     PushRemote,
-    Sources,
+    SourcesArgument,
     To,
     Together,
     Upstream,
     opened,
 )
-from backportbot.cli.summary import summarise
+from backportbot.cli.summary import is_in_full, summarise
 from backportbot.errors import ExitCode
 from backportbot.model import Status
 from backportbot.model.reports import exit_code
-from backportbot.text import report
+from backportbot.render import report
 
 
 def pick(
     context: typer.Context,
     source: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[SOURCE]...", help="Pull requests, commits, or ranges A..B. Default: choose them."),
+        typer.Argument(
+            metavar="[SOURCE]...", help="Pull or merge requests, commits, or ranges A..B. Default: choose them."
+        ),
     ] = None,
     to: To = None,
-    issue: Issue = None,
+    issue: IssueOption = None,
     together: Together = False,
     with_prerequisites: Annotated[
         bool, typer.Option("--with-prerequisites", help="Pick what a fix needs first, too.")
@@ -48,11 +49,11 @@ def pick(
     upstream: Upstream = None,
     offline: Offline = False,
     dry_run: DryRun = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Backport merged changes: pick, push, open the pull request, label and track.
+    """Backport merged changes: pick, push, open the pull or merge request, label and track.
 
-    Without --to, the targets come from each pull request's labels and milestone.
+    Without --to, the targets come from each one's labels and milestone.
     With no source, on a terminal, you choose from the ranked sweep.
 
     Example: backportbot pick 19410 --to v1.x --issue 19911
@@ -69,24 +70,27 @@ def pick(
         "dry_run": dry_run,
     }
     if not source:
+        from backportbot.cli.choosing import choose_and_pick
+
         choose_and_pick(context, {"to": to}, options, as_json=as_json)
+    shown_as = {**options, "explain": explain}
     with opened(context, as_json) as bot:
-        found = bot.pick(source, to=to, **options)
+        found = bot.pick(source, to=to, details=as_json or is_in_full(context, shown_as), **options)
     if as_json:
         output.document(found)
     else:
-        summarise(context, found.results, {**options, "explain": explain})
+        summarise(context, found.results, shown_as)
     raise typer.Exit(exit_code(found.results))
 
 
 def check(
     context: typer.Context,
-    source: Sources,
+    source: SourcesArgument,
     to: To = None,
     explain: Annotated[bool, typer.Option("--explain", help="Also try resolution, and find prerequisites.")] = False,
     upstream: Upstream = None,
     offline: Offline = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Say whether each change is on a branch, applies, or conflicts. Writes nothing.
 
@@ -111,7 +115,7 @@ def find(
     to: To = None,
     upstream: Upstream = None,
     offline: Offline = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Say where a fix is: released, merged, open, missing, or not needed. Writes nothing.
 
@@ -124,7 +128,7 @@ def find(
     if as_json:
         output.document(found)
     elif found.results:
-        output.matrix(found.results, with_conflicts=False)
+        output.found(found.results)
     else:
         output.say("No change on the trunk mentions that.")
     has_failed = any(row.status is Status.FAILED for row in found)
@@ -151,7 +155,7 @@ def sweep(
     offline: Offline = False,
     dry_run: DryRun = False,
     as_markdown: Annotated[bool, typer.Option("--markdown", help="Print a Markdown table.")] = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """List the trunk's fixes that release branches lack, the most wanted first.
 
@@ -167,11 +171,15 @@ def sweep(
         "dry_run": dry_run,
     }
     if interactive:
+        from backportbot.cli.choosing import choose_and_pick
+
         choose_and_pick(context, sweeping, options, as_json=as_json)
+    if limit is None:
+        limit = 0 if everything else limits.SCREENFUL
     with opened(context, as_json) as bot:
-        found = bot.sweep(**sweeping, all=everything, apply=apply, **options)
-    usual_limit = 0 if everything else limits.SCREENFUL
-    best, more = report.best_first(found.results, usual_limit if limit is None else limit)
+        shown = None if as_json else limit or None
+        found = bot.sweep(**sweeping, all=everything, outlooks=shown, apply=apply, **options)
+    best, more = report.best_first(found.results, limit)
     if as_json:
         output.document(found)
     else:
@@ -181,4 +189,5 @@ def sweep(
             output.ranked(best)
         for target, count in more.items():
             output.say(f"\n{count} more for {target}. To see them all, add --limit 0.")
+        output.reach(found.looked_back_to)
     raise typer.Exit(exit_code(found.results))

@@ -5,35 +5,46 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from backportbot.cli import output
-from backportbot.cli.common import DryRun, Issue, Json, Local, Offline, PushRemote, Sources, Together, Upstream, opened
+from backportbot.cli import layout, output
+from backportbot.cli.common import (
+    DryRun,
+    IssueOption,
+    JsonOption,
+    Local,
+    Offline,
+    PushRemote,
+    SourcesArgument,
+    Together,
+    Upstream,
+    opened,
+)
 from backportbot.cli.summary import summarise
 from backportbot.errors import Unfinished
-from backportbot.model import Status
+from backportbot.model import Status, Thread
 from backportbot.model.reports import Cause, PausedAt, ResolveReport, Row, exit_code
-from backportbot.text.markdown import one_line
+from backportbot.render.markdown import one_line
 
 if TYPE_CHECKING:
     from backportbot.api import Bot
 
-Edit = Annotated[bool, typer.Option("--edit", help="At a pause, open the files in git's editor.")]
+EditOption = Annotated[bool, typer.Option("--edit", help="At a pause, open the files in git's editor.")]
 Mergetool = Annotated[bool, typer.Option("--mergetool", help="At a pause, run `git mergetool` on the files.")]
 
 
 def resolve(
     context: typer.Context,
-    source: Sources,
+    source: SourcesArgument,
     to: Annotated[str, typer.Option("--to", metavar="BRANCH", help="The release branch.")],
     together: Together = False,
-    edit: Edit = False,
+    edit: EditOption = False,
     mergetool: Mergetool = False,
-    issue: Issue = None,
+    issue: IssueOption = None,
     local: Local = False,
     push_remote: PushRemote = None,
     upstream: Upstream = None,
     offline: Offline = False,
     dry_run: DryRun = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Pick changes, and pause in a separate work tree wherever you are needed.
 
@@ -56,12 +67,12 @@ def resolve(
 
 def resume(
     context: typer.Context,
-    edit: Edit = False,
+    edit: EditOption = False,
     mergetool: Mergetool = False,
     dry_run: DryRun = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Commit your resolution, and go on to the next pause or the pull request.
+    """Commit your resolution, and go on to the next pause, or open the backport.
 
     Example: backportbot continue --mergetool
     """
@@ -78,12 +89,12 @@ def resume(
 
 def skip(
     context: typer.Context,
-    edit: Edit = False,
+    edit: EditOption = False,
     mergetool: Mergetool = False,
     dry_run: DryRun = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Leave the paused change out, and go on. The pull request says so.
+    """Leave the paused change out, and go on. The backport's description says so.
 
     Example: backportbot skip
     """
@@ -91,7 +102,7 @@ def skip(
         finish(context, bot, bot.skip(dry_run=dry_run), edit=edit, mergetool=mergetool, as_json=as_json)
 
 
-def abort(context: typer.Context, dry_run: DryRun = False, as_json: Json = False) -> None:
+def abort(context: typer.Context, dry_run: DryRun = False, as_json: JsonOption = False) -> None:
     """Give up the paused backport, and remove its work tree.
 
     Example: backportbot abort
@@ -116,7 +127,7 @@ def finish(
     if as_json:
         output.document(found)
     elif not found.paused:
-        summarise(context, found.results, context.params)
+        summarise(context, found.results, context.params, by_hand=True)
     elif found.work_tree:
         line = context.obj.invocation(edit=edit, mergetool=mergetool).line("continue")
         output.say(f"\nThen run `{line}`.\n`skip` leaves {found[0].source} out, and `abort` gives up.")
@@ -126,14 +137,22 @@ def finish(
 def _pause(row: Row, at: PausedAt, work_tree: str | None) -> Iterator[str]:
     standing = "Paused" if work_tree else "Would pause"
     yield f"{standing} at {at.position} of {at.total} on {row.target}: {row.source} {one_line(row.title)}"
+    if at.commit_total > 1:
+        yield f"Commit {at.commit_position} of {at.commit_total}: {at.commit[:10]} {one_line(at.commit_title)}"
+    else:
+        yield f"Commit {at.commit[:10]}" + ("" if at.commit_title == row.title else f" {one_line(at.commit_title)}")
     todo = "Resolve these files" if row.status is Status.CONFLICT else "Review the suggestion in these files"
     yield f"\n{todo} in {work_tree or 'the work tree'}:"
+    warnings = list(row.warnings)
     for file in at.files:
         yield f"  {one_line(file.path)}: {file.reason}"
         yield from (f"    the branch lacks {_named(cause)}" for cause in file.trunk_commits)
         yield from (f"    the branch has {_named(cause)}" for cause in file.branch_commits)
-    yield from (f"  {one_line(warning)}" for warning in row.warnings)
+        own = [warning for warning in warnings if warning.startswith(f"{file.path}: ")]
+        yield from (layout.wrapped(each.removeprefix(f"{file.path}: "), "    ", hanging="  ") for each in own)
+        warnings = [warning for warning in warnings if warning not in own]
+    yield from (layout.wrapped(warning, "  ", hanging="  ") for warning in warnings)
 
 
 def _named(cause: Cause) -> str:
-    return f"{cause.commit[:10]} {one_line(cause.title)}" + (f" (#{cause.pull})" if cause.pull else "")
+    return f"{cause.commit[:10]} {one_line(cause.title)}" + (f" ({Thread.of_pull(cause.pull)})" if cause.pull else "")

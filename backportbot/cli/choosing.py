@@ -14,7 +14,7 @@ from backportbot.cli.summary import summarise
 from backportbot.errors import UsageError
 from backportbot.model import Status
 from backportbot.model.reports import Row, exit_code
-from backportbot.text import report
+from backportbot.render import report
 
 
 def choose_and_pick(
@@ -28,13 +28,13 @@ def choose_and_pick(
             raise UsageError("usage", f"Choosing changes needs a terminal, and no --json. {cure}")
         from backportbot.cli.picker.dialogue import choose  # the Action does not install its library
 
-        swept = bot.sweep(**sweeping, **reading, all=not sweeping.get("category"))
-        if not (choices := Choices(swept.results)).offers:
-            faults = tuple(row for row in swept if row.status is Status.FAILED)
+        everything = {**sweeping, "all": not sweeping.get("category")}
+        swept, confirmed = choose(context.obj.bot, everything, reading, together=picking["together"])
+        if swept is not None and not Choices(swept.results).offers:
+            faults = tuple(row for row in swept.results if row.status is Status.FAILED)
             output.ranked(faults)
+            output.reach(swept.looked_back_to)
             raise typer.Exit(exit_code(faults))
-        output.stop_progress()
-        confirmed = choose(context.obj.bot(), choices, reading, together=picking["together"])
         if not (confirmed and confirmed.sources):
             output.say("Nothing was done.")
             raise typer.Exit

@@ -9,25 +9,25 @@ import typer
 
 from backportbot.cli import output
 from backportbot.errors import BackportbotError, ExitCode
-from backportbot.text.invocation import Invocation
+from backportbot.render.invocation import Invocation
 
 if TYPE_CHECKING:
     from backportbot.api import Bot
 
-Sources = Annotated[
+SourcesArgument = Annotated[
     list[str],
-    typer.Argument(metavar="SOURCE...", help="Pull requests (19410, #19410, a URL), commits, or ranges A..B."),
+    typer.Argument(metavar="SOURCE...", help="Pull or merge requests (19410, a URL), commits, or ranges A..B."),
 ]
 Branch = Annotated[str, typer.Argument(metavar="BRANCH", help="A release branch.")]
 To = Annotated[
     list[str] | None, typer.Option("--to", metavar="BRANCH", help="A release branch or an alias. Repeat for more.")
 ]
-Issue = Annotated[int | None, typer.Option("--issue", min=1, metavar="N", help="The tracking issue.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+IssueOption = Annotated[int | None, typer.Option("--issue", min=1, metavar="N", help="The tracking issue.")]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would happen, and write nothing.")]
 Local = Annotated[bool, typer.Option("--local", help="Make local branches, and post nothing.")]
 Offline = Annotated[bool, typer.Option("--offline", help="Use the last fetch, and no network.")]
-Together = Annotated[bool, typer.Option("--together", help="One pull request for all the changes.")]
+Together = Annotated[bool, typer.Option("--together", help="One pull or merge request for all the changes.")]
 PushRemote = Annotated[str | None, typer.Option(metavar="NAME", help="Push to this fork: a remote, or owner/name.")]
 Upstream = Annotated[
     str | None, typer.Option(metavar="NAME", help="Take fixes from this repository: a remote, or owner/name.")
@@ -40,10 +40,10 @@ class Globals(NamedTuple):
     remote: str | None
     verbose: bool
 
-    def bot(self, progress: Callable[[str], None] | None = None) -> "Bot":
+    def bot(self, progress: Callable[[str], None] | None = None, *, fork: bool = False) -> "Bot":
         from backportbot.api import Bot  # late, so that --help and completion stay quick
 
-        return Bot(self.directory, config=self.config_file, remote=self.remote, progress=progress)
+        return Bot(self.directory, config=self.config_file, remote=self.remote, progress=progress, fork=fork)
 
     def invocation(self, **options: object) -> Invocation:
         """For a command that the user may run next, from where they ran this one."""
@@ -73,4 +73,4 @@ def reporting(as_json: bool) -> Iterator[None]:
 def opened(context: typer.Context, as_json: bool) -> Iterator["Bot"]:
     with reporting(as_json):
         given: Globals = context.obj
-        yield given.bot(output.progress)
+        yield given.bot(output.progress, fork=True)

@@ -2,21 +2,22 @@
 
 import logging
 import os
-import shutil
+import re
 import sys
-import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import typer
 
+from backportbot.cli import layout
+from backportbot.cli.layout import Entry, aligned, wrapped
 from backportbot.errors import BackportbotError
-from backportbot.model import FileState, Status
+from backportbot.model import Chosen, FileState, Status, Thread
 from backportbot.model.reports import ActionReport, Report, Row
-from backportbot.text import report
-from backportbot.text.markdown import one_line, printable
-from backportbot.text.matrix import as_matrix
+from backportbot.render import report
+from backportbot.render.markdown import one_line, printable
+from backportbot.render.matrix import as_matrix
 
 if TYPE_CHECKING:
     from rich.status import Status as Spinner
@@ -28,12 +29,14 @@ _COLOURS = {
 }
 _NAMED = 10  # changes, in front of a warning that they share
 _STYLE = {word: colour for colour, words in _COLOURS.items() for word in words}
+_STATUS = re.compile(rf"(?:(?<=  )|(?<=-> ))(?:{'|'.join(_STYLE)})(?=  )")
 
 
 class _Stderr(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = {logging.WARNING: "warning: ", logging.DEBUG: "+ "}.get(record.levelno, "")
-        say(prefix + one_line(record.getMessage()), err=True)
+        line = prefix + one_line(record.getMessage())
+        say(line if record.levelno == logging.DEBUG else layout.message(line), err=True)
 
 
 def start_logging(*, verbose: bool, quiet: bool) -> None:
@@ -61,7 +64,7 @@ def progress(message: str) -> None:
 
 
 def fail(error: BackportbotError, *, as_json: bool) -> None:
-    say(f"error: {error}", err=True)
+    say(layout.message(f"error: {error}"), err=True)
     if as_json:
         say(report.as_json(ActionReport((), (), error)))
 
@@ -74,7 +77,6 @@ def document(found: Report[Any]) -> None:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Fitted to a terminal; in a pipe, one whole line for each row."""
     cells = [[one_line(str(cell if cell is not None else "")) for cell in row] for row in rows]
     if not sys.stdout.isatty():
         say("\n".join(aligned([headings, *cells])))
@@ -92,45 +94,63 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     Console().print(grid)
 
 
-def results(found: Sequence[Row]) -> None:
-    if not found:
-        say("Nothing to do.")
+def listing(headings: Sequence[str], entries: Sequence[Entry]) -> None:
+    if not sys.stdout.isatty():
+        say("\n".join(line.text for line in layout.listed(headings, entries)))
         return
-    found, shared = report.without_shared_warnings(found)
-    headings = ("change", "target", "status", "title", "categories", "notes")
-    rows = [
-        (r.source, r.target, report.standing(r), r.title, ", ".join(r.categories), "; ".join(report.remarks(r)))
-        for r in found
-    ]
-    if sys.stdout.isatty():  # six columns do not fit in 80
-        table((*headings[:3], "title and notes"), [(*row[:3], " · ".join(filter(None, row[3:]))) for row in rows])
+    stop_progress()
+    for line in layout.listed(headings, entries):
+        typer.secho(line.text if line.is_note else _coloured(line.text), dim=line.is_note)
+
+
+def _coloured(line: str) -> str:
+    """A status is a whole cell, so a title's words stay plain."""
+    return _STATUS.sub(lambda found: typer.style(found[0], fg=_STYLE[found[0]]), line, count=1)
+
+
+def results(found: Sequence[Row]) -> None:
+    if found:
+        _rows(found, with_scores=False)
     else:
-        table(headings, rows)
-    shared_warnings(shared)
-    _details(found)
+        say("Nothing to do.")
+
+
+def reach(looked_back_to: Mapping[str, str | None]) -> None:
+    """A sweep says nothing of what came before its start."""
+    starts = [f"to {start or 'the cut'} for {branch}" for branch, start in looked_back_to.items()]
+    if starts:
+        say(f"\nLooked back {', '.join(starts)}.")
 
 
 def ranked(found: Sequence[Row]) -> None:
-    """In a terminal each title gets a line to itself, and the reasons go below it."""
-    if not found:
-        say("No fix is missing.")
-        return
-    found, shared = report.without_shared_warnings(found)
-    rows = [
-        (r.source, r.target, report.standing(r), "" if r.score is None else f"{r.score:.2f}", r.title) for r in found
-    ]
-    notes = [(", ".join(r.categories), "; ".join(report.remarks(r))) for r in found]
-    headings = ("change", "target", "status", "score", "title")
-    if sys.stdout.isatty():
-        for line, note in zip(aligned([headings, *rows]), [(), *notes], strict=True):
-            say(line)
-            if remark := one_line(" · ".join(filter(None, note))):
-                width = max(40, shutil.get_terminal_size().columns)
-                typer.secho(
-                    textwrap.fill(printable(remark), width, initial_indent="    ", subsequent_indent="    "), dim=True
-                )
+    if found:
+        _rows(found, with_scores=True)
     else:
-        table((*headings, "categories", "notes"), [(*row, *note) for row, note in zip(rows, notes, strict=True)])
+        say("No fix is missing.")
+
+
+def _rows(found: Sequence[Row], *, with_scores: bool) -> None:
+    """A long list has a part for each branch, and no column for it."""
+    found, shared = report.without_shared_warnings(found)
+    is_long = len(found) >= layout.MANY
+    headings = ["change", *["target"] * (not is_long), "status", *["score"] * with_scores, "title"]
+    parts: dict[str, list[Entry]] = {}
+    for row in found:
+        score = "" if row.score is None else f"{row.score:.2f}"
+        cells = {"change": row.source, "target": row.target, "status": report.standing(row), "score": score}
+        cells["title"] = row.title
+        phrases = report.phrases(row, is_brief=is_long)
+        said = (row.chosen or "") if row.chosen_code is Chosen.FIX else ""
+        unsaid = [name for name in row.categories if name not in said]
+        notes = [f"[{', '.join(unsaid)}]", *phrases] if unsaid else phrases
+        # What a change fixes is the first thing to know of it.
+        shareable = [phrase for phrase in phrases if not phrase.startswith("fixes ")]
+        entry = Entry([cells[heading] for heading in headings], notes, shareable)
+        parts.setdefault(row.target if is_long else "", []).append(entry)
+    for position, (target, entries) in enumerate(parts.items()):
+        if target:
+            say("\n" * bool(position) + f"For {target}:")
+        listing(headings, entries)
     shared_warnings(shared)
     _details(found)
 
@@ -139,26 +159,33 @@ def matrix(found: Sequence[Row], *, with_conflicts: bool) -> None:
     """Below it goes what a cell has no room for."""
     headings, cells = as_matrix(found)
     say("\n".join(aligned([headings, *cells])))
-    notes = []
+    targets: dict[tuple[str, str], list[str]] = {}
     for row in found:
         needs_words = row.status in (Status.SKIPPED, Status.FAILED) or (with_conflicts and row.conflicts)
         if needs_words or row.warnings or row.follow_ups:
-            notes.append(one_line(f"{row.source} to {row.target}: {' '.join(report.remarks(row))}"))
-    if notes:
-        say("\n".join(["", *notes]))
+            targets.setdefault((row.source, " ".join(report.remarks(row))), []).append(row.target)
+    sources: dict[tuple[str, str], list[str]] = {}
+    for (source, note), alike in targets.items():
+        sources.setdefault((", ".join(alike), note), []).append(source)
+    if notes := [f"{', '.join(names)} to {branches}: {note}" for (branches, note), names in sources.items()]:
+        say("\n".join(["", *(wrapped(note, hanging="    ") for note in notes)]))
     _details(found)
+
+
+def found(rows: Sequence[Row]) -> None:
+    """Whether a branch has a note says nothing of whether it has the fix, so notes are only named."""
+    if fixes := [row for row in rows if not row.notes_only]:
+        matrix(fixes, with_conflicts=False)
+    else:
+        say("Only notes mention that. They do not show which change is the fix.")
+    if notes := list(dict.fromkeys((row.source, row.title) for row in rows if row.notes_only)):
+        say("\n".join(["", "These only write notes:", *aligned(notes)]))
 
 
 def shared_warnings(about: Mapping[str, Sequence[str]]) -> None:
     for warning, sources in about.items():
         more = f" and {len(sources) - _NAMED} more" if len(sources) > _NAMED else ""
-        say(one_line(f"{', '.join(sources[:_NAMED])}{more}: {warning}"))
-
-
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    cells = [list(map(one_line, row)) for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+        say(wrapped(f"{', '.join(sources[:_NAMED])}{more}: {warning}", hanging="    "))
 
 
 def _details(found: Sequence[Row]) -> None:
@@ -178,13 +205,17 @@ def _explain(result: Row) -> None:
         lines.append(f"look at {file.path}{':' * bool(file.lines)}{','.join(map(str, file.lines))}")
     for needed in result.prerequisite_details:
         traits = [
-            f"#{needed.pull}" if needed.pull else "",
+            str(Thread.of_pull(needed.pull)) if needed.pull else "",
             "1 line" if needed.lines == 1 else f"{needed.lines} lines",
             "looks like a feature" * needed.feature,
         ]
         lines.append(f"needs {needed.commit[:10]} {needed.title} ({', '.join(filter(None, traits))})")
     if lines:
-        say("\n".join([f"\n{result.source} to {result.target}:", *(f"  {one_line(line)}" for line in lines)]))
+        say(
+            "\n".join(
+                [f"\n{result.source} to {result.target}:", *(wrapped(line, "  ", hanging="  ") for line in lines)]
+            )
+        )
 
 
 @cache

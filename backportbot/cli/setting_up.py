@@ -1,5 +1,6 @@
 """init, doctor, demo and action."""
 
+import shlex
 import tempfile
 from pathlib import Path
 from typing import Annotated
@@ -7,7 +8,7 @@ from typing import Annotated
 import typer
 
 from backportbot.cli import output
-from backportbot.cli.common import DryRun, Json, Offline, To, opened, reporting
+from backportbot.cli.common import DryRun, JsonOption, Offline, To, opened, reporting
 from backportbot.errors import ExitCode
 
 _IMPORTED = {
@@ -24,7 +25,7 @@ def init(
         str | None, typer.Option(metavar="OWNER/REPO@COMMIT", help="Default: a copy of this version.")
     ] = None,
     force: Annotated[
-        bool, typer.Option("--force", help="Replace workflows that differ. The config always stays.")
+        bool, typer.Option("--force", help="Renew the workflows, with your additions. The config stays.")
     ] = False,
     catch_up_every: Annotated[
         str | None, typer.Option(metavar="INTERVAL", help="From 15m to 24h. Default: as it is, or 1h.")
@@ -32,12 +33,12 @@ def init(
     no_import: Annotated[bool, typer.Option("--no-import", help="Do not read other tools' settings.")] = False,
     offline: Offline = False,
     dry_run: DryRun = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Write the config and the workflows, for you to commit.
 
     A new config takes over the settings of korthout/backport-action, Mergify, .backportrc.json and .cherry_picker.toml.
-    Without --to, the active branches are theirs, or else the newest three that are named like releases.
+    Without --to, the active branches are theirs, or else the release branches that are still worked on.
 
     Example: backportbot init --to v1.x
     """
@@ -54,15 +55,17 @@ def init(
     if as_json:
         output.document(found)
     else:
-        output.table(("file", "would be" if dry_run else "was"), [(row.path, row.outcome) for row in found])
+        output.table(("file", "would be" if dry_run else "result"), [(row.path, row.outcome) for row in found])
         for outcome, heading in _IMPORTED.items():
             if rows := [(row.file, row.setting, row.detail) for row in found.imported if row.outcome == outcome]:
                 output.say()
                 output.table(heading, rows)
-        output.say("\nCommit these, put the relay workflow on each release branch too, and run `backportbot doctor`.")
+        has_relay = any(row.path.endswith("backportbot-relay.yml") for row in found)
+        step = "put the relay workflow on each release branch too" if has_relay else "give the job a token"
+        output.say(f"\nCommit these, {step}, and run `backportbot doctor`.")
 
 
-def doctor(context: typer.Context, as_json: Json = False) -> None:
+def doctor(context: typer.Context, as_json: JsonOption = False) -> None:
     """Check the config, templates, git, token, branches, labels and workflows.
 
     Example: backportbot doctor
@@ -87,28 +90,37 @@ def demo(context: typer.Context) -> None:
     ):
         from backportbot.api import build_demo
 
-        for explanation, command in build_demo(Path(folder)):
+        # The page outlasts the repository.
+        page = Path(tempfile.mkdtemp(prefix="backportbot-page-"), "release.html")
+        for explanation, command in build_demo(Path(folder), page):
             output.say(f"# {explanation}.\n$ backportbot {command}")
-            code = context.find_root().command.main(["-C", folder, "--quiet", *command.split()], standalone_mode=False)
+            words = ["-C", folder, "--quiet", *shlex.split(command)]
+            code = context.find_root().command.main(words, standalone_mode=False)
             if code and code > ExitCode.NEEDS_PERSON:
                 raise typer.Exit(code)
             output.say()
 
 
-def action(context: typer.Context, dry_run: DryRun = False, as_json: Json = False) -> None:
-    """Answer the current GitHub Actions event. action.yml calls this.
+def action(context: typer.Context, dry_run: DryRun = False, as_json: JsonOption = False) -> None:
+    """Answer the event that started this CI job. The files that `init` writes call this.
 
     Example: GITHUB_EVENT_NAME=push GITHUB_EVENT_PATH=event.json backportbot action
     """
     with reporting(as_json):
-        from backportbot.action import outputs, run
+        from backportbot.ci import gitlab_job
+        from backportbot.ci.github_action import outputs, run
 
-        finished = run.run(context.obj.directory, context.obj.config_file, output.progress, dry_run=dry_run)
+        is_gitlabs = gitlab_job.is_running()
+        start = gitlab_job.run if is_gitlabs else run.run
+        finished = start(context.obj.directory, context.obj.config_file, output.progress, dry_run=dry_run)
         outputs.write(finished.report)
         if as_json:
             output.document(finished.report)
         elif finished.report.results or not finished.report.error:
             output.results(finished.report.results)
-        for annotation in outputs.annotations(finished):
-            typer.echo(annotation, err=as_json)
+        if not is_gitlabs:
+            for annotation in outputs.annotations(finished):
+                typer.echo(annotation, err=as_json)
+        elif finished.report.error:
+            output.fail(finished.report.error, as_json=False)
     raise typer.Exit(finished.exit_code)

@@ -5,35 +5,43 @@ from typing import Any
 
 import typer
 
-from backportbot.cli import output
+from backportbot import dialects
+from backportbot.cli import layout, output
 from backportbot.cli.common import Globals
-from backportbot.model import FileState, Reason, Status
+from backportbot.model import FileState, Reason, Status, Thread
 from backportbot.model.reports import Row
-from backportbot.text import report
-from backportbot.text.markdown import one_line
+from backportbot.render import report
 
 _WORST_LAST = (Status.CLEAN, Status.RESOLVED, Status.SUGGESTED, Status.CONFLICT, Status.FAILED)
 
 
-def summarise(context: typer.Context, found: Sequence[Row], options: Mapping[str, Any]) -> None:
-    """`options` are those of `pick`."""
+def summarise(
+    context: typer.Context, found: Sequence[Row], options: Mapping[str, Any], *, by_hand: bool = False
+) -> None:
+    """`options` are those of `pick`. `by_hand` is for the end of a `resolve`."""
     given: Globals = context.obj
     shown, shared = report.without_shared_warnings(report.without_own_ties(found))
-    if options.get("explain") or options.get("dry_run") or given.verbose or not shown:
+    if is_in_full(context, options) or not shown:
         output.results(shown)
     else:
         backports = _by_backport(shown)
-        for line, rows in zip(output.aligned([_cells(rows) for rows in backports]), backports, strict=True):
+        for line, rows in zip(layout.aligned([_cells(rows) for rows in backports]), backports, strict=True):
             output.say(line)
             about: dict[str, list[str]] = {}
             for row in rows:
                 for note in _notes(row, has_prerequisites=bool(options.get("with_prerequisites"))):
                     about.setdefault(note, []).append(row.source)
             for note, sources in about.items():
-                output.say("  " + one_line(note if len(sources) == len(rows) else f"{', '.join(sources)}: {note}"))
+                said = note if len(sources) == len(rows) else f"{', '.join(sources)}: {note}"
+                output.say(layout.wrapped(said, "  ", hanging="  "))
     output.shared_warnings(shared)
-    if steps := list(dict.fromkeys(_next_steps(given, shown, options))):
+    if steps := list(dict.fromkeys(_next_steps(given, shown, options, by_hand=by_hand))):
         output.say("\n".join(["", *steps]))
+
+
+def is_in_full(context: typer.Context, options: Mapping[str, Any]) -> bool:
+    """Whether the user asked for the whole table, with all its details."""
+    return bool(options.get("explain") or options.get("dry_run") or context.obj.verbose)
 
 
 def _by_backport(found: Sequence[Row]) -> list[list[Row]]:
@@ -55,7 +63,9 @@ def _notes(row: Row, *, has_prerequisites: bool) -> Iterator[str]:
     """Of a backport that went well, only what a person may have to act on."""
     went_well = row.status in (Status.CLEAN, Status.RESOLVED) and row.reason_code is not Reason.ALREADY_OPEN
     for remark in report.remarks(row):
-        is_known = remark in (row.branch, f"#{row.backport_pull}") or (went_well and remark == row.reason)
+        is_known = remark in (row.branch, str(Thread.of_pull(row.backport_pull or 0))) or (
+            went_well and remark == row.reason
+        )
         if not is_known:
             yield remark
     looks = [file.path for file in row.files if file.state is FileState.NEEDS_LOOK]
@@ -65,17 +75,21 @@ def _notes(row: Row, *, has_prerequisites: bool) -> Iterator[str]:
         yield f"It comes with {needed}, which it needs." if has_prerequisites else f"It needs {needed}."
 
 
-def _next_steps(given: Globals, found: Sequence[Row], options: Mapping[str, Any]) -> Iterator[str]:
+def _next_steps(given: Globals, found: Sequence[Row], options: Mapping[str, Any], *, by_hand: bool) -> Iterator[str]:
     def line(*words: str, keeping: Sequence[str] = ("issue", "local", "push_remote", "upstream", "offline")) -> str:
         return given.invocation(**{name: options.get(name) for name in keeping}).line(*words)
 
     taken = [row for row in found if row.status is not Status.SKIPPED]
     if not options.get("with_follow_ups") and any(row.follow_up_details for row in taken):
-        yield "To take the follow-ups into the same pull request, pick with --with-follow-ups."
+        yield f"To take the follow-ups into the same {dialects.current().pull_noun}, pick with --with-follow-ups."
     stuck = [row for row in taken if row.reason_code is Reason.CONFLICT or row.status is Status.SUGGESTED]
     awaited = {(source, row.target) for row in stuck for source in row.needs}
     for rows in _by_backport([row for row in stuck if (row.source, row.target) not in awaited]):
         row = rows[0]
+        if by_hand and row.branch:
+            ending = f"{row.backport_url}, and mark it ready" if row.backport_url else row.branch
+            yield f"Next: check what is still in doubt in {ending}."
+            continue
         # A draft is replaced whole, with the changes in it that were not in doubt.
         sources = (
             [each.source for each in taken if each.branch == row.branch] if row.branch else [*row.needs, row.source]

@@ -5,8 +5,9 @@ from typing import Annotated
 import typer
 
 from backportbot.cli import output
-from backportbot.cli.common import DryRun, Json, PushRemote, To, Upstream, opened
+from backportbot.cli.common import DryRun, JsonOption, PushRemote, To, Upstream, opened
 from backportbot.cli.summary import summarise
+from backportbot.model import Thread
 from backportbot.model.reports import exit_code
 
 
@@ -20,7 +21,7 @@ def track(
     push_remote: PushRemote = None,
     upstream: Upstream = None,
     dry_run: DryRun = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
     """Bring a tracking issue, and the backports on it, up to date.
 
@@ -31,7 +32,10 @@ def track(
     if as_json:
         output.document(found)
     else:
-        cells = [(f"#{r.issue}", r.source, r.target, r.state, r.backport_pull and f"#{r.backport_pull}") for r in found]
+        cells = [
+            (Thread.of_issue(r.issue), r.source, r.target, r.state, r.backport_pull and Thread.of_pull(r.backport_pull))
+            for r in found
+        ]
         output.table(("issue", "change", "target", "state", "backport"), cells)
         if found.backports:
             output.say()
@@ -45,9 +49,9 @@ def labels(
         list[str] | None, typer.Argument(metavar="[PR]...", help="Default: every open one that is covered.")
     ] = None,
     dry_run: DryRun = False,
-    as_json: Json = False,
+    as_json: JsonOption = False,
 ) -> None:
-    """Set each pull request's testing label from its CI and reviews.
+    """Set each pull or merge request's testing label from its CI and reviews.
 
     Example: backportbot labels 19931
     """
@@ -56,4 +60,6 @@ def labels(
     if as_json:
         output.document(found)
     else:
-        output.table(("pull", "label", "because"), [(f"#{row.pull}", row.label or "none", row.reason) for row in found])
+        output.table(
+            ("pull", "label", "because"), [(Thread.of_pull(row.pull), row.label or "none", row.reason) for row in found]
+        )

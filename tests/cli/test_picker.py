@@ -1,8 +1,12 @@
 """Choosing changes on a terminal."""
 
+from functools import partial
+from threading import Event
+
 import pytest
 
-from tests.terminal import BACKSPACE, CTRL_C, DOWN, ENTER, ESCAPE, PAGE_DOWN, TAB, Terminal
+from tests.standin.server import Fault
+from tests.terminal import BACKSPACE, CTRL_A, CTRL_C, DOWN, ENTER, ESCAPE, PAGE_DOWN, TAB, Terminal
 from tests.world import lines
 
 
@@ -27,6 +31,16 @@ def test_search_choose_several_and_a_branch(active, columns):
         assert terminal.type(f" {ENTER}").finish() == 0
         assert "/pull/5" in terminal.text and "Next: backportbot status rel" in terminal.text
     assert backported(active) == sorted([("rel", [crash.merge_commit]), ("rel", [leak.merge_commit])])
+
+
+def test_all_that_match_are_chosen_at_once_and_put_back(world):
+    crashes = [world.fix(name, title=f"Fix a crash in {name}") for name in "ab"]
+    world.fix("c", title="Fix a leak")
+    with opened(world, "pick", "--to", "rel") as terminal:
+        terminal.wait_for("3 of 3, 0 chosen").type(CTRL_A).wait_for("3 chosen").type(CTRL_A).wait_for("0 chosen")
+        terminal.type(f"in crash{CTRL_A}").wait_for("2 of 3, 2 chosen").type(ENTER).wait_for("Backport to")
+        assert terminal.type(ENTER).finish() == 0
+    assert backported(world) == sorted(("rel", [pull.merge_commit]) for pull in crashes)
 
 
 def test_choosing_a_change_offers_what_it_needs_and_what_mends_it(world):
@@ -57,3 +71,27 @@ def test_without_a_terminal_nothing_is_asked(world, arguments):
     ran = world.run(*arguments, "--to", "rel")
     assert (ran.code, ran.json["error"]["code"], world.server.log) == (2, "usage", [])
     assert "needs a terminal" in world.text(*arguments, "--to", "rel").err
+
+
+def test_outlooks_fill_in_for_the_rows_in_sight(world):
+    world.commit("rel", "Own", {f"{name}.txt": lines(name, l2="own") for name in "abc"})
+    for name in "abc":
+        world.fix(name)
+    with opened(world, "pick", "--to", "rel") as terminal:
+        terminal.wait_for(*(f"resolved  Fix {name}" for name in "abc"))
+        assert terminal.type(ESCAPE).finish() == 0
+
+
+def test_changes_can_be_read_and_chosen_before_they_are_ranked(world):
+    wanted, present = world.fix("a"), world.fix("b")
+    world.commit("rel", "Fix b", {"b.txt": world.read(present.merge_commit, "b.txt")})
+    release = Event()
+    # The sweep cannot end while the API is silent. The first screen needs only git.
+    hold = Fault("call", " /repos/| /api/graphql", only_writes=False, times=1000, action=partial(release.wait, 90))
+    world.server.faults.append(hold)
+    with opened(world, "pick", "--to", "rel") as terminal:
+        terminal.wait_for("until all are ranked", "untried   Fix a", "+fixed").type(f"{TAB}{DOWN}{TAB}{ENTER}")
+        terminal.wait_for("ranked. 2 chosen")
+        release.set()
+        assert terminal.wait_for("Backport to").type(ENTER).finish() == 0
+    assert hold.struck and backported(world) == [("rel", [wanted.merge_commit])]

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from backportbot.model import Key, Reason, Status
 from backportbot.model.reports import Row
-from backportbot.text import report
+from backportbot.render import report
 
 
-class Offer(NamedTuple):
+class Candidate(NamedTuple):
     """One change, with a row for each branch that lacks it."""
 
     source: str
@@ -37,12 +37,9 @@ class Companion(NamedTuple):
 
 
 class Choices:
-    def __init__(self, rows: Sequence[Row]) -> None:
-        """What the sweep lists comes first. What merely ranks too low for it can still be found."""
-        listed = _offers(row for row in rows if row.status not in (Status.PRESENT, Status.SKIPPED, Status.FAILED))
-        sources = {offer.source for offer in listed}
-        unlisted = _offers(row for row in rows if row.reason_code is Reason.NOT_CHOSEN and row.source not in sources)
-        self.offers = [*listed, *unlisted]
+    def __init__(self, rows: Sequence[Row], *, is_ranked: bool = True) -> None:
+        self.offers, self.is_ranked = _listed_first(rows), is_ranked
+        self._foreseen: set[str] = set()
         self._explained: set[str] = set()
         self._chosen: dict[str, set[str]] = {}  # the targets of each source
 
@@ -52,14 +49,37 @@ class Choices:
     def __contains__(self, source: str) -> bool:
         return source in self._chosen
 
-    def found_by(self, search: str) -> list[Offer]:
+    def found_by(self, search: str) -> list[Candidate]:
         return [offer for offer in self.offers if offer.matches(search.casefold().split())]
 
-    def needs_explaining(self, offer: Offer) -> bool:
+    def rank(self, rows: Sequence[Row]) -> None:
+        """Takes the sweep's rows for the early ones. A choice stands for the branches that do lack the change."""
+        chosen = [offer for offer in self.offers if offer.source in self]
+        self.offers, self.is_ranked, self._chosen = _listed_first(rows), True, {}
+        for offer in {each.source: each for each in map(self.successor, chosen) if each}.values():
+            self.toggle(offer)
+
+    def successor(self, early: Candidate) -> Candidate | None:
+        """The sweep may know a change by another name."""
+        commits = set(early.rows[0].commits)
+        same = (o for o in self.offers if o.source == early.source or commits.intersection(o.rows[0].commits))
+        return next(same, None)
+
+    def needs_outlook(self, offer: Candidate) -> bool:
+        is_unknown = any(row.status is Status.CONFLICT and not row.outlook for row in offer.rows)
+        return is_unknown and offer.source not in self._foreseen and offer.source not in self._explained
+
+    def foresee(self, offers: Sequence[Candidate], checked: Sequence[Row]) -> None:
+        outlooks = {(row.source, row.target): row.outlook for row in checked}
+        for offer in offers:
+            self._foreseen.add(offer.source)
+            offer.rows[:] = [replace(r, outlook=r.outlook or outlooks.get((r.source, r.target))) for r in offer.rows]
+
+    def needs_explaining(self, offer: Candidate) -> bool:
         """What is clean has no prerequisites."""
         return offer.source not in self._explained and any(row.status is not Status.CLEAN for row in offer.rows)
 
-    def learn(self, offer: Offer, explained: Sequence[Row]) -> None:
+    def learn(self, offer: Candidate, explained: Sequence[Row]) -> None:
         """Takes the rows of `check --explain` for the sweep's, whose ranking stays."""
         found = {row.target: row for row in explained}
         self._explained.add(offer.source)
@@ -67,7 +87,7 @@ class Choices:
             kept = {"score": row.score, "score_reasons": row.score_reasons, "backport_pull": row.backport_pull}
             offer.rows[position] = replace(found.get(row.target, row), **kept)
 
-    def toggle(self, offer: Offer) -> None:
+    def toggle(self, offer: Candidate) -> None:
         if self._chosen.pop(offer.source, None) is None:
             self._chosen[offer.source] = {row.target for row in offer.rows}
 
@@ -77,15 +97,15 @@ class Choices:
             self._chosen.setdefault(each.source, set()).add(each.target)
             if all(offer.source != each.source for offer in self.offers):
                 row = Row(source=each.source, target=each.target, status=Status.SKIPPED, reason=None, reason_code=None)
-                self.offers.append(Offer(each.source, each.title, [row]))
+                self.offers.append(Candidate(each.source, each.title, [row]))
 
-    def companions(self, offer: Offer) -> Iterator[Companion]:
+    def companions(self, offer: Candidate) -> Iterator[Companion]:
         for row in offer.rows:
             for needed in row.prerequisite_details:
                 yield Companion(self._source_of(needed.commit, needed.key), needed.title, row.target, True)
             yield from (Companion(later.source, later.title, row.target, False) for later in row.follow_up_details)
 
-    def lacking(self, offer: Offer) -> list[Companion]:
+    def lacking(self, offer: Candidate) -> list[Companion]:
         return [each for each in self.companions(offer) if each.target not in self._chosen.get(each.source, ())]
 
     def by_target(self) -> dict[str, list[str]]:
@@ -97,9 +117,16 @@ class Choices:
         return next(listed, key.reference())
 
 
-def _offers(rows: Iterable[Row]) -> list[Offer]:
+def _listed_first(rows: Sequence[Row]) -> list[Candidate]:
+    """What merely ranks too low for the sweep can still be found."""
+    listed = _offers(row for row in rows if row.status not in (Status.PRESENT, Status.SKIPPED, Status.FAILED))
+    sources = {offer.source for offer in listed}
+    return listed + _offers(row for row in rows if row.reason_code is Reason.NOT_CHOSEN and row.source not in sources)
+
+
+def _offers(rows: Iterable[Row]) -> list[Candidate]:
     by_source: dict[str, list[Row]] = {}
     for row in rows:
         by_source.setdefault(row.source, []).append(row)
-    offers = (Offer(source, found[0].title, found) for source, found in by_source.items())
+    offers = (Candidate(source, found[0].title, found) for source, found in by_source.items())
     return sorted(offers, key=lambda offer: -offer.score)

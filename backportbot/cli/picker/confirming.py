@@ -8,10 +8,10 @@ from prompt_toolkit.formatted_text import StyleAndTextTuples
 from prompt_toolkit.key_binding import KeyBindings
 from prompt_toolkit.layout import FormattedTextControl, HSplit, Layout, Window
 
+from backportbot import dialects
 from backportbot.cli.picker import texts
 
 _KEYS = "Up/Down move  Tab or Space tick  Enter backport  Esc back"
-_TOGETHER = "One pull request for all the changes of a branch"
 
 
 class Confirmed(NamedTuple):
@@ -42,8 +42,9 @@ class Confirming:
         return app.run()
 
     def _lines(self) -> StyleAndTextTuples:
-        labels = [*(f"{target}: {' '.join(sources)}" for target, sources in self._sources.items()), _TOGETHER]
-        lines: list[texts.Line] = [[("bold", "Backport to")]]
+        together = f"One {dialects.current().pull_noun} for all the changes of a branch"
+        labels = [*(f"{target}: {' '.join(sources)}" for target, sources in self._sources.items()), together]
+        lines: list[texts.StyledLine] = [[("bold", "Backport to")]]
         for position, (label, is_ticked) in enumerate(zip(labels, self._ticked, strict=True)):
             is_current = position == self._position
             line = f"{'>' if is_current else ' '} [{'x' if is_ticked else ' '}] {label}"

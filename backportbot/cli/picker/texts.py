@@ -6,18 +6,18 @@ from textwrap import wrap
 
 from prompt_toolkit.formatted_text import StyleAndTextTuples
 
-from backportbot.cli.picker.choices import Choices, Companion, Offer
+from backportbot.cli.picker.choices import Candidate, Choices, Companion
 from backportbot.model import Status
 from backportbot.model.reports import Row
-from backportbot.text.markdown import one_line, printable
+from backportbot.render.markdown import one_line, printable
 
-Line = list[tuple[str, str]]
+StyledLine = list[tuple[str, str]]
 _COLOURS = {"clean": "ansigreen", "resolved": "ansigreen", "suggested": "ansiyellow", "conflict": "ansired"}
 _DIFF = (("diff ", "bold"), ("+", "ansigreen"), ("-", "ansired"), ("@@", "ansicyan"))
 _WORST_LAST = [*_COLOURS]
 
 
-def entry(offer: Offer, source_width: int, *, is_chosen: bool, is_current: bool) -> Line:
+def entry(offer: Candidate, source_width: int, *, is_chosen: bool, is_current: bool) -> StyledLine:
     """With several branches, the outlook is the worst of them."""
     outlook = max(map(_outlook, offer.rows), key=lambda word: _WORST_LAST.index(word) if word in _COLOURS else -1)
     score = f"{offer.score:.2f}" if offer.score else ""
@@ -29,7 +29,7 @@ def entry(offer: Offer, source_width: int, *, is_chosen: bool, is_current: bool)
     return [(f"{style} bold" if is_current else style, text) for style, text in pieces]
 
 
-def facts(choices: Choices, offer: Offer, width: int) -> Iterator[Line]:
+def facts(choices: Choices, offer: Candidate, width: int) -> Iterator[StyledLine]:
     yield from ([("bold", line)] for line in wrap(one_line(f"{offer.source} {offer.title}"), width))
     for row in offer.rows:
         outlook, files = _outlook(row), f" in {', '.join(row.conflicts[:3])}" if row.conflicts else ""
@@ -38,7 +38,7 @@ def facts(choices: Choices, offer: Offer, width: int) -> Iterator[Line]:
         before, coloured, after = first.partition(outlook)
         yield [("", before), (_COLOURS.get(outlook, ""), coloured), ("", after)]
         yield from ([("", line)] for line in rest)
-    if choices.needs_explaining(offer):
+    if choices.is_ranked and choices.needs_explaining(offer):
         yield [("italic", "Looking for what it needs first...")]
     yield from ([("ansiyellow", line)] for line in companions(choices.companions(offer)))
 
@@ -48,13 +48,13 @@ def companions(found: Iterable[Companion]) -> list[str]:
     return list(dict.fromkeys(said))
 
 
-def diff(text: str) -> Iterator[Line]:
+def diff(text: str) -> Iterator[StyledLine]:
     text = re.sub(r"^index \w+\.\.\w+.*\n--- .*\n\+\+\+ .*\n", "", text, flags=re.M)  # the line above names the file
     for line in printable(text.expandtabs(4).replace("\r\n", "\n")).split("\n"):
         yield [(next((style for start, style in _DIFF if line.startswith(start)), ""), line)]
 
 
-def joined(lines: Iterable[Line]) -> StyleAndTextTuples:
+def joined(lines: Iterable[StyledLine]) -> StyleAndTextTuples:
     pieces: StyleAndTextTuples = [piece for line in lines for piece in (*line, ("", "\n"))]
     return pieces[:-1]
 

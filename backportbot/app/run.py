@@ -5,10 +5,11 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from backportbot import notices
+from backportbot.app.readers import Readers
+from backportbot.app.settings import Options
+from backportbot.conventions import references
 from backportbot.errors import BackportbotError
 from backportbot.git.repository import Repository
-from backportbot.wiring.readers import Readers
-from backportbot.wiring.settings import Options
 
 
 @contextmanager
@@ -26,5 +27,5 @@ def clone(directory: str) -> Iterator[Repository]:
 def started(options: Options, progress: Callable[[str], None] | None) -> Iterator[Readers]:
     with notices.collecting(progress), clone(options.directory) as repository:
         readers = Readers(repository, options)
-        with closing(readers.transport):
+        with closing(readers), references.belonging_to(readers.own_names):
             yield readers

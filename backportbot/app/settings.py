@@ -4,22 +4,24 @@ from pathlib import Path, PurePosixPath
 from typing import cast
 
 from backportbot import config
-from backportbot.backport.paused import RunOptions
+from backportbot.backport.manual.state import RunOptions
 from backportbot.changes.branches import tip_on
 from backportbot.changes.remotes import Remotes
 from backportbot.errors import SettingsError
 from backportbot.git.repository import Repository
 from backportbot.model import Commit
-from backportbot.text.invocation import Invocation
-from backportbot.text.render import Renderer
+from backportbot.render.invocation import Invocation
+from backportbot.render.templates import Renderer
 
 
 class Options(RunOptions, frozen=True, kw_only=True):
     issue: int | None = None
     dry_run: bool = False
+    details: bool = True  # whether to work out what a pick's short summary does not show
     # In the Action: the branch whose config and templates count, whatever is checked out.
     trusted_branch: str | None = None
     run_commands: bool = True
+    settings_commit: str | None = None  # whose config and templates to read, in place of the work tree's
 
     def invocation(self, root: Path) -> Invocation:
         """The options that a posted command keeps. Its reader has another clone, so no path outside one is told."""
@@ -38,7 +40,7 @@ class Options(RunOptions, frozen=True, kw_only=True):
 def load(repository: Repository, options: Options) -> tuple[config.Config, Renderer]:
     """From the trusted branch if there is one, else from the work tree, or from HEAD in a bare clone."""
     trusted = _trusted_commit(repository, options.trusted_branch) if options.trusted_branch else None
-    head = repository.history.find("HEAD") if repository.is_bare else None
+    head = options.settings_commit or (repository.history.find("HEAD") if repository.is_bare else None)
     commit = trusted or (repository.history.commit(head) if head else None)
 
     def files(folder: PurePosixPath, pattern: str) -> dict[str, bytes]:
@@ -57,6 +59,8 @@ def load(repository: Repository, options: Options) -> tuple[config.Config, Rende
     if given and content is None:
         raise SettingsError("bad_config", f"Cannot read the config file {given}. Check its path.")
     origin = f"{path}, with the Action's inputs" if trusted and options.overrides else str(path)
+    if options.settings_commit:
+        origin += " on the default branch"
     settings = config.load(content or b"", origin, options.overrides)
     folder = settings.repository.templates
     return settings, Renderer(files(PurePosixPath(folder), "*.j2"), folder)
@@ -67,5 +71,5 @@ def _trusted_commit(repository: Repository, branch: str) -> Commit:
     # The default branch is usually what is checked out, and then an idle event fetches nothing.
     if (head := history.find("HEAD")) and head == history.find(f"refs/remotes/origin/{branch}"):
         return history.commit(head)
-    remotes = Remotes(repository, "origin", config.load().network.timeout, offline=False)
+    remotes = Remotes(repository, "origin", config.load().network, offline=False)
     return history.commit(tip_on(remotes.named("origin"), branch, {}))
