@@ -16,7 +16,7 @@ PYTHON = ENVIRONMENT / ("Scripts/python.exe" if sys.platform == "win32" else "bi
 # Each task's requirements, and what it runs.
 TASKS = {
     "demo": ("requirements.txt", ["-m", "backportbot", "demo"]),
-    "test": ("requirements-dev.txt", ["-m", "pytest", "-n", "auto"]),
+    "test": ("requirements-dev.txt", ["-m", "pytest", "-n", "auto", "--dist", "loadgroup"]),
     "setup": ("requirements-dev.txt", ["-m", "backportbot", "--version"]),
 }
 

@@ -1,6 +1,9 @@
 import pytest
 from hypothesis import settings
 
+from tests.gitea import running
+from tests.gitlab_standin.world import GitLabWorld
+from tests.outside import need
 from tests.world import FILES, World
 
 settings.register_profile("seeded", derandomize=True, max_examples=150, deadline=None, database=None)
@@ -26,3 +29,17 @@ def world(empty):
 def active(empty):
     """`main` with a committed config, and the active branches `rel` and `old`."""
     return empty.start(FILES | {".github/backportbot.toml": ACTIVE}, ("rel", "old"))
+
+
+@pytest.fixture
+def lab(tmp_path):
+    """As `world`, on the stand-in for GitLab."""
+    with GitLabWorld(tmp_path) as world:
+        yield world.start()
+
+
+@pytest.fixture(scope="session")
+def gitea():
+    """A real Gitea. `gitea.project(world)` moves a world there."""
+    with running(need("conda/bin/gitea")) as server:
+        yield server

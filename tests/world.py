@@ -1,18 +1,26 @@
 """A repository on the stand-in, a maintainer's clone of it, and the real CLI."""
 
+import atexit
 import itertools
 import json
 import os
+import shutil
 import subprocess
 import sys
+import tempfile
+from datetime import datetime
 from pathlib import Path
 from typing import NamedTuple
 
+from tests.forking import forker
 from tests.standin import shapes
 from tests.standin.server import Server
 from tests.standin.state import Hub
 
 ROOT = Path(__file__).parent.parent
+CAN_FORK = hasattr(os, "pidfd_open")
+READ_AT_START = ("PYTHON", "LC_", "LANG")  # variables that only a new interpreter would heed
+GIT_CONFIG = "[core]\nfsync = none\n[user]\nname = Main Tainer\nemail = maintainer@example.com\n"
 AUTHOR = {"GIT_AUTHOR_NAME": "Zoë Writer", "GIT_AUTHOR_EMAIL": "writer@example.com"}
 
 
@@ -49,20 +57,45 @@ class Ran(NamedTuple):
         return [row["status"] for row in self.rows]
 
 
+class Template(NamedTuple):
+    """A started world's two repositories, kept for the next test that starts alike."""
+
+    folder: Path
+    url: str
+    time: datetime
+
+    @classmethod
+    def of(cls, world):
+        folder = Path(tempfile.mkdtemp(prefix="backportbot-template-"))
+        atexit.register(shutil.rmtree, folder)
+        shutil.copytree(world.repo.path, folder / "server")
+        shutil.copytree(world.clone, folder / "clone", symlinks=True)
+        return cls(folder, world.server.url, world.hub._time)
+
+
+_started = {}
+
+
 class World:
-    def __init__(self, folder):
-        self.folder = folder
-        self.hub = Hub(folder / "hub")
-        self.server = Server(self.hub)
-        self.repo = self.hub.create("o/r")
-        self.clone = folder / "clone"
+    project = "o/r"
+
+    def __init__(self, folder, forks=CAN_FORK, source=ROOT):
+        """Without `forks`, each command starts a new interpreter, as is right where start-up is tested or timed."""
+        self.folder, self.forks, self.source = folder, forks, source
+        self.server = self.serve(folder / "hub")
+        self.hub = self.server.hub
+        self.repo = self.hub.create(self.project)
+        self.clone, self._first_moment = folder / "clone", self.hub._time
         self._names = itertools.count(1)
         (folder / "home").mkdir()
-        (folder / "home/.gitconfig").write_text("[user]\nname = Main Tainer\nemail = maintainer@example.com\n")
+        (folder / "home/.gitconfig").write_text(GIT_CONFIG)
         # Nothing of the real environment may point a run at another server or token.
         kept = ("PATH", "SYSTEMROOT", "TMPDIR", "TEMP", "LANG")
         self.env = {name: os.environ[name] for name in kept if name in os.environ}
-        self.env |= {"HOME": str(folder / "home"), "GIT_CONFIG_NOSYSTEM": "1", "PYTHONPATH": str(ROOT)}
+        self.env |= {"HOME": str(folder / "home"), "GIT_CONFIG_NOSYSTEM": "1", "PYTHONPATH": str(source)}
+
+    def serve(self, folder):
+        return Server(Hub(folder))
 
     def __enter__(self):
         return self
@@ -72,10 +105,27 @@ class World:
 
     def start(self, files=FILES, branches=("rel",)):
         """A trunk with these files, release branches cut from it, and a clone."""
+        key = repr((self.project, files, branches))
+        is_untouched = self.hub._time == self._first_moment and self.repo.name == self.project
+        if is_untouched and key in _started:
+            return self._copy(_started[key])
         root = self.commit("main", "Start", files)
         for branch in branches:
             self.cut(branch, root)
         self.make_clone()
+        if is_untouched:
+            _started[key] = Template.of(self)
+        return self
+
+    def _copy(self, template):
+        self.clone = self.folder / f"clone{next(self._names)}"
+        shutil.copytree(template.folder / "clone", self.clone, symlinks=True)
+        for inside in ("objects", "refs"):
+            shutil.copytree(template.folder / "server" / inside, self.repo.path / inside, dirs_exist_ok=True)
+        config = self.clone / ".git/config"
+        config.write_text(config.read_text().replace(template.url, self.server.url))
+        self.git("update-index", "--refresh")
+        self.hub._time = max(self.hub._time, template.time)  # no commit may be older than its parent
         return self
 
     def make_clone(self, *options):
@@ -174,11 +224,16 @@ class World:
             "GITHUB_TOKEN": token,
         }
 
+    def forge_env(self, token="maintainer-token"):
+        return self.github_env(token)
+
     def spawn(self, *args, env=None, cwd=None):
-        command = [sys.executable, "-m", "backportbot", *map(str, args)]
-        env = self.env | self.github_env() | (env or {})
+        arguments, needs_fresh_start = list(map(str, args)), any(name.startswith(READ_AT_START) for name in env or ())
+        env = self.env | self.forge_env() | (env or {})
+        if self.forks and not needs_fresh_start:
+            return forker(self.source).start(arguments, cwd or self.clone, env)
         return subprocess.Popen(
-            command,
+            [sys.executable, "-m", "backportbot", *arguments],
             cwd=cwd or self.clone,
             env=env,
             stdout=subprocess.PIPE,
