@@ -1,0 +1,89 @@
+"""The steps of a life in which a release is made, by hand or by `prepare` and `release`."""
+
+from tests.simulation import answers, project
+from tests.simulation.project import Code
+
+_HEADING = "# Changelog\n\n"
+
+
+class ReleaseSteps:
+    def release_files(self, version, changelog=_HEADING):
+        section = f"## {version} (2020-01-01)\n\n- What {version} brings.\n\n"
+        return {"VERSION": f"{version}\n", "CHANGELOG.md": changelog.replace(_HEADING, _HEADING + section)}
+
+    def tag(self):
+        if self.draw.random() < 0.25:
+            name = f"nightly{next(self.names)}"
+        else:
+            patches = [numbers[2] for numbers in project.releases(self.repo, self.branch).values()]
+            name = f"v{self.branch[:-1]}{max(patches, default=-1) + 1}"
+            files = self.release_files(name[1:], self.world.read(f"refs/heads/{self.branch}", "CHANGELOG.md"))
+            self.world.commit(self.branch, f"Version {name[1:]}", files)
+        self.repo.git("tag", name, f"refs/heads/{self.branch}")
+        return f"{name} is tagged"
+
+    def _has_news(self, branch):
+        """A branch without any has no next version."""
+        tags = project.releases(self.repo, branch)
+        return not tags or self.repo.git("rev-parse", max(tags, key=tags.get)) != self.repo.tip(branch)
+
+    def prepare_a_release(self):
+        if not self._has_news(self.branch):
+            return None
+        ran = self.ask("prepare", self.branch)
+        if ran and ran.row["status"] == "prepared":
+            for kind, detail in self._untrue_preparation(ran.row, ran.json.get("warnings", [])):
+                self.complain(kind, f"prepare {self.branch}: {detail}")
+        return f"a release is prepared: {ran and [ran.row[key] for key in ('tag', 'status', 'files', 'pull_request')]}"
+
+    def _untrue_preparation(self, row, warnings):
+        tip, commit = self.repo.tip(self.branch), row["commit"]
+        yield from self._untrue_version(self.branch, row["tag"], commit, warnings)
+        if stray := set(self.repo.git("diff", "--name-only", tip, commit).split()) - {"VERSION", "CHANGELOG.md"}:
+            yield "stray edit", f"it changes {stray}"
+        before, after = (self.world.read(each, "CHANGELOG.md").splitlines() for each in (tip, commit))
+        if gone := [line for line in before if line.startswith("- What") and line not in after]:
+            yield "lost text", f"the changelog no longer says {gone}"
+
+    def _untrue_version(self, branch, tag, commit, warnings):
+        earlier = project.releases(self.repo, branch)
+        if not tag.startswith(f"v{branch[:-1]}") or any(project.numbers(tag) <= each for each in earlier.values()):
+            yield "false version", f"{tag} does not follow {sorted(earlier)}"
+        written = self._version_at(commit)
+        # Only a patch that set the version shows where it is.
+        is_known = any(numbers[2] and self._version_at(each) == each for each, numbers in earlier.items())
+        if is_known and written != tag and not any("VERSION" in warning for warning in warnings):
+            yield "false version", f"VERSION says {written} for {tag}, and the warnings are {warnings}"
+
+    def _version_at(self, revision):
+        return f"v{self.world.read(revision, 'VERSION').strip()}"
+
+    def release(self):
+        """Of every branch that has something new. A person publishes the drafts."""
+        if not (branches := list(filter(self._has_news, self.branches))):
+            return None
+        ran = self.ask("release", *branches)
+        drafted = [row for row in ran.rows if row["ready"]] if ran else []
+        for row in drafted:
+            for kind, detail in self._untrue_draft(row, ran.json.get("warnings", [])):
+                self.complain(kind, f"release {row['branch']}: {detail}")
+        for draft in (release for release in self.repo.releases if release["draft"]):
+            self.repo.publish(draft)
+        return f"of {branches}, {[row['tag'] for row in drafted]} are released"
+
+    def _untrue_draft(self, row, warnings):
+        branch, tag = row["branch"], row["tag"]
+        (draft,) = (release for release in self.repo.releases if release["tag_name"] == tag)
+        code = Code.at(self.repo, draft["target_commitish"])
+        if draft["target_commitish"] != self.repo.tip(branch):
+            yield "false draft", f"{tag} is not at the tip"
+        yield from self._untrue_version(branch, tag, draft["target_commitish"], warnings)
+        is_old = any(numbers > project.numbers(tag) for numbers in project.releases(self.repo).values())
+        if is_old and draft["make_latest"] != "false":
+            yield "false latest", f"{tag} may become the latest"
+        lost = answers.lost_by_upgrading(self.repo, code, self.older(branch), self.fixes)
+        for fix in (fix for fix in self.fixes if code.faulty.intersection(fix.sites)):
+            if branch in fix.wanted_on or fix.advisory or lost.intersection(fix.sites):
+                yield "false ready", f"{tag} is drafted without {fix.source}"
+            if not code.mended.intersection(fix.sites) and f"- {fix.title} (" in row["notes"]:
+                yield "false note", f"the notes of {tag} have {fix.source}: {row['notes']}"
