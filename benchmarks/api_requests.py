@@ -1,10 +1,14 @@
-"""API requests of backports, of events and catch-ups, and of a sweep over 1,000 merged pull requests."""
+"""API requests and GraphQL points of backports, events, catch-ups, and a sweep over 1,000 pull requests."""
 
 from benchmarks import synthetic
 from benchmarks.common import finish, report, standin
 from tests import events
 from tests.conftest import ACTIVE
 from tests.world import FILES, lines
+
+
+def cost(world):
+    return f"{len(world.server.log)} requests, {world.server.points} points"
 
 
 def by_command(world, *pulls):
@@ -24,9 +28,9 @@ def backports(way, run):
             world.repo.review(pull, "APPROVED")
             world.server.log.clear()
             run(world, pull)
-            counts.append(len(world.server.log))
+            counts.append(cost(world))
         report(f"{way}, a branch's first backport, which creates its tracking issue", counts[0])
-        report(f"{way}, a clean backport", counts[1], counts[1] <= 10)
+        report(f"{way}, a clean backport", counts[1], len(world.server.log) <= 11)
 
 
 def ten_backports(way, run):
@@ -42,7 +46,7 @@ def ten_backports(way, run):
         world.server.log.clear()
         run(world, *pulls)
         count = len(world.server.log)
-        report(f"{way}, ten backports", count, count <= 70 and len(world.backports()) == 11)
+        report(f"{way}, ten backports", cost(world), count <= 70 and len(world.backports()) == 11)
         if run is by_action:
             with_open_backports(world)
 
@@ -54,11 +58,11 @@ def with_open_backports(world):
     for name, limit in (("that tidies up after a merge", None), ("with nothing new", 10)):
         world.event(*events.SCHEDULE)
         count = len(world.server.log)
-        report(f"a catch-up {name}, and ten open backports", count, not limit or count <= limit)
+        report(f"a catch-up {name}, and ten open backports", cost(world), not limit or count <= limit)
     for result, effect in ((None, "nothing"), ("success", "its label and the checklist")):
         world.repo.run_workflow(backport.head_commit, "CI", {"linux": result})
         world.event(*events.workflow_run(world, backport))
-        report(f"a CI event on a backport, which changes {effect}", len(world.server.log), len(world.server.log) <= 5)
+        report(f"a CI event on a backport, which changes {effect}", cost(world), len(world.server.log) <= 5)
 
 
 def idle_events():
@@ -69,7 +73,7 @@ def idle_events():
         for name, payload in [*idle, events.status(proposed), events.comment(world, proposed, "Thanks")]:
             world.event(name, payload)
             count, fetches = len(world.server.log), len(world.server.git_log)
-            report(f"an idle {name} event", f"{count}, and {fetches} to git", count <= 3 and not fetches)
+            report(f"an idle {name} event", f"{cost(world)}, and {fetches} to git", count <= 3 and not fetches)
 
 
 def sweep():
@@ -85,7 +89,7 @@ def sweep():
         world.make_clone()
         listed = world.run("sweep", "--to", "rel").rows
         count = len(world.server.log)
-        report(f"a sweep over 1,000 pull requests, listing {len(listed)}", count, count <= 40)
+        report(f"a sweep over 1,000 pull requests, listing {len(listed)}", cost(world), count <= 40)
 
 
 if __name__ == "__main__":

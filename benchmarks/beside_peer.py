@@ -108,7 +108,7 @@ def prepare(folder):
 
 def compare(folder):
     ours, theirs, sources = partial(by_us, folder=folder), partial(by_peer, folder=folder), clean_changes()
-    report("our first run, which fills the cache", f"{timed(sources[0], ours).seconds:.1f} s")
+    report("our first run, which fills the cache", f"{timed(sources[0], ours, on_push).seconds:.1f} s")
     report("the cache", f"{next(folder.glob('backportbot-*')).stat().st_size / 1e6:.0f} MB")
     rounds = [(timed(source, theirs), timed(source, ours), timed(source, ours, on_push)) for source in sources]
     assert all(len({run.tree for run in runs}) == 1 for runs in rounds)

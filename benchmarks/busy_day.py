@@ -1,4 +1,4 @@
-"""Runners and API requests of a busy day, under the workflows that `init` writes and under its first ones.
+"""Runners, requests and points of a busy day, under the workflows that `init` writes and under its first ones.
 
 Each kind of pull request lives through its day on the stand-in, and is counted as often as the day has it. Its events
 meet the workflows' own triggers, conditions and concurrency groups, and each job that starts runs the real Action.
@@ -14,7 +14,7 @@ from itertools import count
 from types import SimpleNamespace
 from unittest import mock
 
-from backportbot.action.run import run as run_action
+from backportbot.ci.github_action.run import run as run_action
 from benchmarks.common import finish, report, standin
 from tests import events, triggers
 from tests.expressions import filled
@@ -25,6 +25,8 @@ from tests.world import FILES, ROOT, lines
 MINUTE = 60
 CI = {"lint": 3, "docs": 6, "unit": 10, "windows": 15, "system": 20}  # minutes
 OUTSIDE_CI = 12
+QUOTA = 1_000  # the default token's for an hour: REST's requests, and apart from them GraphQL's points
+WORKING_HOURS = 8  # into which the whole day is pressed
 # Seconds from an event until a job acts, until it has ended, and until a run without a job has.
 ACTS, ENDS, IS_SKIPPED = 15, 20, 1
 PROJECT = FILES | {".github/backportbot.toml": '[branches.rel]\nsince = "2020-01-01"\n'}
@@ -150,8 +152,8 @@ def approve_and_merge(day, pull):
     day.pass_time(MINUTE)
 
 
-def open_pull(day, base, message, *, is_from_fork):
-    pull = day.world.propose(message, {"a.txt": lines("a", l3="fixed")}, base=base)
+def open_pull(day, base, message, *, is_from_fork, author="contributor"):
+    pull = day.world.propose(message, {"a.txt": lines("a", l3="fixed")}, base=base, author=author)
     pull.title = message.partition("\n")[0]
     day.on_pull(triggers.from_fork(day.world, pull) if is_from_fork else pull, "opened")
     return pull
@@ -174,21 +176,23 @@ def into_the_trunk(day, *, is_from_fork, is_backported=False):
         approve_and_merge(day, *day.world.backports())
 
 
-def by_hand(day, message):
-    approve_and_merge(day, open_pull(day, "rel", message, is_from_fork=True))
+def by_hand(day, message, author="contributor"):
+    approve_and_merge(day, open_pull(day, "rel", message, is_from_fork=True, author=author))
 
 
 def catch_up(day):
     day.act(*events.SCHEDULE)
 
 
+UNFOLLOWED = "Fix a on the branch, as an outsider"  # no runner waits for all of its CI
 STORIES = [
     (46, partial(into_the_trunk, is_from_fork=False)),
     (46, partial(into_the_trunk, is_from_fork=True)),
     (4, partial(into_the_trunk, is_from_fork=False, is_backported=True)),
     (4, partial(into_the_trunk, is_from_fork=True, is_backported=True)),
     (1, partial(by_hand, message=f"Fix a\n\n(cherry picked from commit {'1' * 40})")),
-    (1, partial(by_hand, message="Fix a on the branch")),
+    (1, partial(by_hand, message="Fix a on the branch", author="colleague")),
+    (1, partial(by_hand, message=UNFOLLOWED)),
     (24, catch_up),
 ]
 
@@ -214,7 +218,10 @@ def live(workflows):
             world.server.log.clear()
             story(day)
             day.pass_time()
-            cost.update({what: often * n for what, n in (day.cost + Counter(requests=len(world.server.log))).items()})
+            log = world.server.log
+            spent = {"requests": len(log), "REST requests": sum(not each.points for each in log)}
+            spent["GraphQL points"] = world.server.points
+            cost.update({what: often * n for what, n in (day.cost + Counter(spent)).items()})
             for title, change, time in day.relabelled:
                 times.setdefault((number, title, change), []).append(time)
     return cost, times
@@ -225,6 +232,12 @@ if __name__ == "__main__":
     for what in sorted(before):
         is_met = what != "runners" or 3 * now[what] <= before[what]
         report(what, f"{now[what]} against {before[what]} ({1 - now[what] / before[what]:.0%} fewer)", is_met)
+    for what in ("REST requests", "GraphQL points"):
+        hourly = math.ceil(now[what] / WORKING_HOURS)
+        report(f"{what} an hour, with the day pressed into {WORKING_HOURS}", hourly, hourly <= QUOTA)
+    outsiders = [key for key in times_before if key[1] == UNFOLLOWED]
+    missed = [key[2] for key in outsiders if times_now.pop(key, [math.inf]) > times_before.pop(key)]
+    report("labels that an outsider's backport without -x gets late, or skips", f"{len(missed)} of {len(outsiders)}")
     report("the same labels come and go", f"{len(times_now)} changes", times_now.keys() == times_before.keys())
     pairs = ((key, *pair) for key in times_now for pair in zip(times_now[key], times_before[key], strict=True))
     later = {key: ours - theirs for key, ours, theirs in pairs if ours > theirs}

@@ -4,6 +4,7 @@ import argparse
 import compileall
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -15,8 +16,9 @@ from typing import NamedTuple
 
 from tests.world import ROOT, World
 
-# No token and no server, so that a run reads history alone.
-ENV = {name: value for name, value in os.environ.items() if not name.startswith(("GITHUB_", "GH_"))} | {
+# No token and no server, so that a run reads history alone. Only a benchmark says which cache is used.
+_WITHHELD = re.compile(r"(?:GITHUB_|GH_|BACKPORTBOT_MODEL).*|CI|XDG_CACHE_HOME")
+ENV = {name: value for name, value in os.environ.items() if not _WITHHELD.fullmatch(name)} | {
     f"GIT_{role}_{key}": value
     for role in ("AUTHOR", "COMMITTER")
     for key, value in (("NAME", "Benchmark"), ("EMAIL", "benchmark@example.com"))
@@ -75,13 +77,21 @@ def scratch(name=None, branches=None):
 
 @contextmanager
 def standin():
-    with tempfile.TemporaryDirectory() as folder, World(Path(folder)) as world:
+    with tempfile.TemporaryDirectory() as folder, World(Path(folder), forks=False) as world:
         yield world
+
+
+@contextmanager
+def first_run():
+    """The environment for one command: its cache is empty, unless the benchmark has named one in `ENV`."""
+    with tempfile.TemporaryDirectory() as empty:
+        yield {"XDG_CACHE_HOME": empty} | ENV
 
 
 def bot(directory, *args):
     command = [*BOT, "-C", directory, *args, "--json"]
-    answer = json.loads(subprocess.run(command, cwd=ROOT, env=ENV, capture_output=True, check=False).stdout)
+    with first_run() as env:
+        answer = json.loads(subprocess.run(command, cwd=ROOT, env=env, capture_output=True, check=False).stdout)
     return sys.exit(answer["error"]["message"]) if "error" in answer else answer["results"]
 
 
@@ -105,9 +115,9 @@ class Cost(NamedTuple):
 def cost(command, directory, *args):
     """What one run of a bot takes. CPU time varies less than the clock does on a busy machine."""
     arguments = [*command, "-C", directory, "--quiet", *args, "--json"]
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, first_run() as env:
         meter = [sys.executable, "-c", _METER, *arguments]
-        done = subprocess.run(meter, cwd=ROOT, env=ENV, stdout=output, stderr=subprocess.PIPE, check=True)
+        done = subprocess.run(meter, cwd=ROOT, env=env, stdout=output, stderr=subprocess.PIPE, check=True)
         took, kilobytes = map(float, done.stderr.split()[-2:])
         output.seek(0)
         return Cost(took, kilobytes / 1024, json.load(output)["results"])

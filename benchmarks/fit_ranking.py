@@ -12,25 +12,26 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from backportbot.app import run
+from backportbot.app.settings import Options
+from backportbot.app.writers import Writers
 from backportbot.model import Chosen, Reason
-from backportbot.sweep import weights as shipped
-from backportbot.sweep.ranking import margins
-from backportbot.sweep.signs import Sign
-from backportbot.wiring import run
-from backportbot.wiring.settings import Options
-from backportbot.wiring.writers import Writers
+from backportbot.sweep.ranking import weights as shipped
+from backportbot.sweep.ranking.features import Sign
+from backportbot.sweep.ranking.scores import placings
 from benchmarks.common import finish, git, report, scratch
 
-PENALTY = 8  # on the square of each weight
-ROUNDS = 25
+PENALTY = 1  # on the square of each weight
+ROUNDS = 40
 LISTED = 0.355  # the share of changes that the bar lets through
+USUAL_RATE = 0.15  # set by hand: it is the same throughout a window, so it moves no order and the fit cannot see it
 
 
 class Candidate(NamedTuple):
     signs: dict
     was_picked: bool
-    by_rule: bool  # listed whatever its score
-    is_unaffected: bool
+    by_rule: bool | None  # whether it is listed, where its score has no say
+    leads: bool  # a security fix, which comes first whatever its signs
 
 
 class Window(NamedTuple):
@@ -48,16 +49,17 @@ def observe(case):
         with run.started(Options(directory=str(repo), dry_run=True), None) as readers:
             (survey,) = Writers(readers).surveyor.survey(["release"], case["since"])
     candidates = [
-        Candidate(
-            dict(each.rating.signs),
-            each.change.landed.id in case["picked"],
-            each.chosen in (Chosen.FIX, Chosen.FOLLOW_UP),
-            each.verdict.reason in (Reason.NOT_AFFECTED, Reason.NEVER_HAD),
-        )
+        Candidate(dict(each.rating.signs), each.change.landed.id in case["picked"], by_rule(each), each.score == 1)
         for each in survey.assessments
-        if each.rating.signs and each.change.landed.id in landings
+        if (each.rating.signs or each.score == 1) and each.change.landed.id in landings
     ]
     return Window(case["repo"], len(landings), len(case["picked"]), candidates)
+
+
+def by_rule(assessment):
+    if assessment.chosen in (Chosen.FIX, Chosen.FOLLOW_UP):
+        return True
+    return False if assessment.verdict.reason in (Reason.NOT_AFFECTED, Reason.NEVER_HAD) else assessment.rating.by_rule
 
 
 def cached(case, folder):
@@ -72,15 +74,18 @@ def fit(windows):
     """A logistic regression, by Newton's method on one weight at a time.
 
     Each window has a start of its own, since some releases take far more than others. A project with many windows
-    counts for more, but only by the root of their number.
+    counts for more, but only by the root of their number. So does a window with many picks.
     """
     counts = Counter(window.project for window in windows)
-    rows = [(n, each, 3 / math.sqrt(counts[w.project])) for n, w in enumerate(windows) for each in w.candidates]
+    shares = [1 / math.sqrt(counts[window.project] * window.picks) for window in windows]
+    usual = fmean(shares)
+    rows = [(n, each, shares[n] / usual) for n, w in enumerate(windows) for each in w.candidates if not each.leads]
     columns = {name: [] for name in [*range(len(windows)), *Sign]}
     for row, (n, each, _) in enumerate(rows):
         for name, size in [(n, 1), *each.signs.items()]:
             columns[name].append((row, size))
-    found, odds = dict.fromkeys(columns, 0.0), [0.0] * len(rows)
+    found = dict.fromkeys(columns, 0.0) | {Sign.USUAL_RATE: USUAL_RATE}
+    odds = [USUAL_RATE * size for _, size in columns.pop(Sign.USUAL_RATE)]
     for name, column in list(columns.items()) * ROUNDS:
         penalty = PENALTY if isinstance(name, Sign) else 0.01
         slope, curvature = -penalty * found[name], penalty
@@ -101,16 +106,16 @@ def odds_in(window, start, weights):
     return [start + sum(weights[sign] * size for sign, size in each.signs.items()) for each in window.candidates]
 
 
-def listed(window, margins_, bar):
-    pairs = zip(window.candidates, margins_, strict=True)
-    return [each for each, margin in pairs if each.by_rule or (margin >= bar and not each.is_unaffected)]
+def listed(window, odds, bar):
+    pairs = zip(window.candidates, odds, strict=True)
+    return [each for each, own in pairs if (own >= bar if each.by_rule is None else each.by_rule)]
 
 
 def fit_bar(windows, start, weights):
     """The lowest that keeps the list short enough."""
-    found = [margins(odds_in(window, start, weights)) for window in windows]
+    found = [odds_in(window, start, weights) for window in windows]
     for bar in (hundredths / 100 for hundredths in range(-200, 200)):
-        shares = [len(listed(w, m, bar)) / w.changes for w, m in zip(windows, found, strict=True)]
+        shares = [len(listed(w, odds, bar)) / w.changes for w, odds in zip(windows, found, strict=True)]
         if project_mean(windows, shares) <= LISTED:
             return bar
     raise SystemExit("The rules alone list too much.")
@@ -118,9 +123,10 @@ def fit_bar(windows, start, weights):
 
 def judge(window, start, weights, bar):
     odds = odds_in(window, start, weights)
-    order = sorted(range(len(odds)), key=lambda n: -odds[n])
+    placed = placings([each.signs for each in window.candidates], start, weights)
+    order = sorted(range(len(odds)), key=lambda n: (not window.candidates[n].leads, -placed[n]))
     places = [place for place, n in enumerate(order, 1) if window.candidates[n].was_picked]
-    shown = listed(window, margins(odds), bar)
+    shown = listed(window, odds, bar)
     return {
         "average precision": sum(hits / place for hits, place in enumerate(places, 1)) / window.picks,
         "recall": sum(each.was_picked for each in shown) / window.picks,
@@ -164,8 +170,11 @@ def main():
         show(f"{project}, left out of the fit ({len(verdicts)} windows)", verdicts)
         means.append({name: fmean(each[name] for each in verdicts) for name in verdicts[0]})
     show("the mean over projects", means)
+    fitted = model(windows)
+    verdicts = [judge(window, *fitted) for window in windows]
+    show("fitted to all", [{name: project_mean(windows, [each[name] for each in verdicts]) for name in verdicts[0]}])
     if arguments.write:
-        write(*model(windows))
+        write(*fitted)
     finish()
 
 

@@ -11,6 +11,11 @@ CASES = {
     "edited_files": (shapes.edited_files, 5_000),
     "moved_files": (shapes.moved_files, 5_000),
     "many_commits": (shapes.many_commits, 500),
+    "shared_changelog": (shapes.shared_changelog, 100),
+    "shared_changelog_apart": (shapes.shared_changelog_apart, 100),
+    "chained_changes": (shapes.chained_changes, 100),
+    "equal_lines": (shapes.equal_lines, 60_000),
+    "long_list": (shapes.long_list, 2_500),
 }
 
 

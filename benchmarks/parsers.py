@@ -2,26 +2,41 @@
 
 import timeit
 
-from backportbot import limits
-from backportbot.engine.resolution import hunks
+from backportbot import dialects
+from backportbot.conventions import (
+    backport_claims,
+    backport_hints,
+    blaming,
+    checklist_lines,
+    comment_commands,
+    commit_messages,
+    quoting,
+    references,
+    task_lines,
+)
+from backportbot.engine.diff import conflict_hunks
 from backportbot.git.content import MARKER_SIZE
-from backportbot.text import blaming, checklist, commands, hints, markers, messages, references, tasks
+from backportbot.render import markers
 from benchmarks.common import finish, report
 
 PARSERS = {
-    "checklist": lambda text: list(checklist.parse(text, lambda _: True)),
-    "tasks": lambda text: list(tasks.parse(text, lambda _: True)),
-    "hints": lambda text: hints.named_by.__wrapped__("Backports", text, text, "rel"),
-    "commands": lambda text: [command.arguments for command in commands.parse(f"/{text}")],
+    "checklist": lambda text: list(checklist_lines.parse(text)),
+    "tasks": lambda text: list(task_lines.parse(text)),
+    "hints": lambda text: backport_hints.named_by.__wrapped__("Backports", text, text, "rel"),
+    "commands": lambda text: [command.arguments for command in comment_commands.parse(f"/{text}")],
     "references": lambda text: (
-        references.backported(text, text),
+        backport_claims.backported(text, text),
         references.find(text),
-        references.defuse(text),
-        references.qualify(text, "o/r"),
+        quoting.defuse(text),
+        quoting.qualify(text, "o/r"),
     ),
-    "messages": lambda text: (messages.picked_from(text), blaming.blamed(text), messages.for_pick(text, "0", None)),
+    "messages": lambda text: (
+        commit_messages.picked_from(text),
+        blaming.blamed(text),
+        commit_messages.for_pick(text, "0", None),
+    ),
     "markers": lambda text: (markers.read(text, markers.BackportMarker), markers.sections(text)),
-    "hunks": hunks.parse,
+    "hunks": conflict_hunks.parse,
 }
 PIECES = (
     *"a #1`[(<~>*-@\n\t",
@@ -41,7 +56,7 @@ def cost(parse, piece, length):
 
 if __name__ == "__main__":
     for name, parse in PARSERS.items():
-        costs = {p: [cost(parse, p, limits.BODY_LENGTH // share) for share in (GROWTH, 1)] for p in PIECES}
+        costs = {p: [cost(parse, p, dialects.current().limits.body // share) for share in (GROWTH, 1)] for p in PIECES}
         # Below a millisecond, a ratio is noise.
         ratio, piece = max((long / max(short, 0.001 / GROWTH), piece) for piece, (short, long) in costs.items())
         slowest = max(long for _, long in costs.values())

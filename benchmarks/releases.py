@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from backportbot import Bot
-from backportbot.text import next_tag, versions
+from backportbot.conventions import next_tag, versions
 from benchmarks.common import clone_of, commit_of, finish, git, report, scratch
 
 TRUNKS = {
@@ -24,8 +24,8 @@ def branch_of(tag):
 def guess(clone, tag, earlier):
     """From the tags that existed then, on a branch named after its series."""
     # A light tag has its commit's date, which a candidate may share with its release.
-    coming = next_tag.parse(tag)
-    later = {n for n in earlier if (t := next_tag.parse(n)) and t.rank[0] == coming.rank[0] and t.rank > coming.rank}
+    coming = versions.parse(tag)
+    later = {n for n in earlier if (t := versions.parse(n)) and t.rank[0] == coming.rank[0] and t.rank > coming.rank}
     earlier = [name for name in earlier if name not in later]
     held = [name for name in git(clone, "tag", "--sort=creatordate", "--merged", tag).split() if name in earlier]
     last = next(filter(versions.is_stable_tag, reversed(held)), None)
@@ -44,7 +44,7 @@ for name, trunk in TRUNKS.items():
     clone = clone_of(name)
     every = git(clone, "tag", "--sort=creatordate").split()
     before = {tag: every[:position] for position, tag in enumerate(every)}
-    made = [tag for tag in every if (found := next_tag.parse(tag)) and (found.is_candidate or not found.stage)][-TAGS:]
+    made = [tag for tag in every if (found := versions.parse(tag)) and (found.is_candidate or not found.stage)][-TAGS:]
     wrong = {tag: guessed for tag in made if (guessed := guess(clone, tag, before[tag])) != tag}
     report(f"{name}: next version", f"{len(made) - len(wrong)} of {len(made)}; missed {wrong}")
     latest = list(filter(versions.is_stable_tag, made))[-NOTES:]

@@ -88,3 +88,71 @@ def many_commits(directory, count):
     stream.commit("main", "Merge pull request #2 from a/topic\n\nFix the values", merged, merging="topic")
     stream.write(directory)
     return _PICK
+
+
+def shared_changelog(directory, count):
+    """Fixes of a file each. They all write in a changelog whose top differs on the branch."""
+
+    def changelog(*entries):
+        shipped = "".join(f"\n## 1.{n}.0 (2020-01-01)\n\n- Improve part {n}\n" for n in range(200, 0, -1))
+        return "# Changelog\n\n## Unreleased\n\n" + "".join(f"- {entry}\n" for entry in entries) + shipped
+
+    stream = Stream({_path(n): _source(n) for n in range(count)} | {"CHANGELOG.md": changelog()})
+    stream.fork("release")
+    stream.commit("release", "Tune the release", {"CHANGELOG.md": changelog("Tune the release")})
+    entries = ["Add a feature"]
+    stream.commit("main", "Add a feature (#1)", {"CHANGELOG.md": changelog(*entries)})
+    for n in range(count):
+        entries.append(f"Correct the value of part {n}")
+        files = {_path(n): _source(n, 25), "CHANGELOG.md": changelog(*entries)}
+        stream.commit("main", f"{entries[-1]} (#{n + 2})", files)
+    stream.write(directory)
+    return _pick_last(count)
+
+
+def shared_changelog_apart(directory, count):
+    """The same fixes, each on a branch of its own."""
+    return tuple(word for word in shared_changelog(directory, count) if word != "--together")
+
+
+def chained_changes(directory, count):
+    """Fixes of one line, so that each needs all those before it."""
+
+    def files(version, *edited):
+        return {_path(0): f"{_source(0, *edited)}int limit = {version};\n"}
+
+    stream = Stream(files(0))
+    stream.fork("release")
+    stream.commit("release", "Tune the release", files(0, 3))
+    for n in range(1, count + 1):
+        stream.commit("main", f"Raise the limit to {n} (#{n})", files(n))
+    stream.write(directory)
+    return _pick_last(count)
+
+
+def equal_lines(directory, count):
+    """A table whose rows are all alike. The fix and the branch each edit some."""
+
+    def table(edited):
+        rows = "".join(f"    {{ {edited.get(row, 'EMPTY')}, NO_FLAGS }},\n" for row in range(count))
+        return {"src/table.c": f"struct slot slots[] = {{\n{rows}}};\n"}
+
+    fixed = dict.fromkeys(range(50, count, 50), "READ")
+    _diverged(table({}), table({10: "TUNED"}), table(fixed)).write(directory)
+    return _PICK
+
+
+def long_list(directory, count):
+    """The fix doubles a list that the branch has wrapped in another way, which only its syntax could merge."""
+
+    def module(step, per_line):
+        items = [f'"item_{n:06}",' for n in range(0, count, step)]
+        lines = (" ".join(items[start : start + per_line]) for start in range(0, len(items), per_line))
+        return {"names.py": "NAMES = [\n" + "".join(f"    {line}\n" for line in lines) + "]\n"}
+
+    _diverged(module(2, 1), module(2, 4), module(1, 1)).write(directory)
+    return _PICK
+
+
+def _pick_last(count):
+    return "pick", f"main~{count}..main", "--to", "release", "--local", "--together"

@@ -1,0 +1,1 @@
+"""Real backports, replayed through the command line. docs/benchmarks.md explains the cases and the figures."""
