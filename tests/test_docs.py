@@ -3,6 +3,7 @@
 import re
 import tomllib
 from functools import reduce
+from typing import get_args
 
 import msgspec
 import pytest
@@ -12,13 +13,15 @@ from markdown_it import MarkdownIt
 
 from backportbot import config
 from backportbot.cli.app import app
-from backportbot.engine.resolution.rules import Rule
-from backportbot.model import Status
-from backportbot.model.reports import Row
-from backportbot.text import render
+from backportbot.engine.checks.rules import Rule
+from backportbot.model import Status, reports
+from backportbot.model.verdicts import Chosen, Reason
+from backportbot.render import templates
+from backportbot.render.page import document
 from tests.world import ROOT
 
-PAGES = {path: path.read_text("utf-8") for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+PATHS = [ROOT / "README.md", ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = {path: path.read_text("utf-8") for path in PATHS}
 
 
 def page(name):
@@ -40,10 +43,19 @@ def tables(text):
     return found
 
 
+def names_in(cell):
+    return set(cell.split("`, `"))
+
+
+def explained(rows):
+    return {name for row in rows for name in names_in(row[0])}
+
+
 def settings():
     for heading, rows in tables(page("config")).items():
-        for key, default, example, _ in rows:
-            yield heading.strip("[]"), key, default, example
+        if heading.startswith("["):
+            for key, default, example, _ in rows:
+                yield heading.strip("[]"), key, default, example
 
 
 def test_every_config_sample_loads():
@@ -63,28 +75,37 @@ def test_a_key_has_its_real_default_and_an_example_that_changes_it(table, key, d
         loaded = msgspec.json.decode(msgspec.json.encode(config.load(f"[{table}]\n{line}".encode())))
         return reduce(dict.get, table.split("."), loaded)[key]
 
-    assert default == "see config.toml" or tomllib.loads(f"value = {default}")["value"] == value("")
+    if default != "see config.toml":
+        assert value("") == (None if default == "unset" else tomllib.loads(f"value = {default}")["value"])
     assert value(f"{key} = {example}") != value("")
 
 
 def test_every_template_variable_is_documented():
-    documented = {name: {row[0] for row in rows} for name, rows in tables(page("templates")).items() if rows}
-    assert documented == {name + render.SUFFIX: set(variables) for name, variables in render.VARIABLES.items()}
+    documented = tables(page("templates"))
+    listed = {file: names_in(variables) for file, _, variables in documented["Files"]}
+    assert listed.pop(templates.PAGE) == explained(documented["The release page"]) == set(document.VARIABLES)
+    assert listed == {name + templates.SUFFIX: set(variables) for name, variables in templates.VARIABLES.items()}
+    assert explained(documented["Variables"]) == set().union(*listed.values())
 
 
 def test_every_command_option_status_field_and_rule_is_documented():
     root = typer.main.get_command(app)
     flags = [flag for command in (root, *root.commands.values()) for param in command.params for flag in param.opts]
-    names = [*root.commands, *Status, *Row.__struct_fields__, *(flag for flag in flags if flag.startswith("-"))]
+    shapes = [shape for shape in vars(reports).values() if getattr(shape, "__module__", "") == reports.__name__]
+    fields = [field for shape in shapes for field in getattr(shape, "__struct_fields__", ())]
+    names = [*Status, *Reason, *Chosen, *fields, *(flag for flag in flags if flag.startswith("-"))]
     assert not [name for name in names if not re.search(f"`{name}[ `]", page("commands"))]
-    assert {row[0] for row in tables(page("conflicts"))["Rules"]} == {"renamed", *(rule.code for rule in Rule)}
+    documented = tables(page("commands"))
+    assert root.commands.keys() <= documented.keys()
+    assert explained(documented["status"]) >= set(get_args(reports.BlockerKind))
+    assert explained(tables(page("how-it-works"))["Rules"]) == {"renamed", *(rule.code for rule in Rule)}
 
 
 def test_every_input_and_output_of_the_action_is_documented():
     action, documented = yaml.safe_load((ROOT / "action.yml").read_text("utf-8")), tables(page("action"))
-    assert {row[0] for row in documented["Inputs"]} == action["inputs"].keys()
-    assert {row[0] for row in documented["Outputs"]} == action["outputs"].keys()
-    (matrix,) = samples(page("sweeps"), "yaml")
+    assert explained(documented["Inputs"]) == action["inputs"].keys()
+    assert explained(documented["Outputs"]) == action["outputs"].keys()
+    (matrix,) = [sample for sample in samples(page("action"), "yaml") if "matrix:" in sample]
     assert yaml.safe_load(matrix)["jobs"]["sweep"]["steps"][-1]["with"].keys() <= action["inputs"].keys()
 
 
@@ -97,15 +118,15 @@ def test_links_lead_somewhere(path):
             assert anchor in {re.sub(r"[^\w-]", "", name.lower().replace(" ", "-")) for name in tables(PAGES[target])}
 
 
-def test_the_readme_shows_what_the_demo_prints(empty):
-    shown = samples(PAGES[ROOT / "README.md"], "console")[0]
+def test_the_manual_shows_what_the_demo_prints(empty):
+    (shown,) = samples(page("commands"), "console")
     assert shown in empty.text("demo", cwd=empty.folder).out
 
 
 def test_mxnet_s_config_gives_mxnet_s_conventions(world):
     world.cut("v1.x", "rel")
     world.repo.open_issue("Effort", number=19911)
-    (settings,), (title,) = samples(page("mxnet"), "toml"), samples(page("mxnet"), "jinja")
+    (settings,), (title,) = samples(page("migrating"), "toml"), samples(page("migrating"), "jinja")
     world.configure(settings.replace('"master"', '"main"'), title=title)
     pull = world.fix(title="Fix windows dll loading for compute capabilities >7.5")
     assert world.pick(pull, to="v1.x").code == 0
