@@ -2,9 +2,10 @@
 
 import re
 
-from backportbot.conventions import references
+from backportbot.conventions import commit_messages, references
 from backportbot.conventions.patterns import compiled_on_use
 from backportbot.conventions.references import NUMBERED
+from backportbot.model import Commit
 
 PICKING = r"(?:back[- ]?port|cherry[- ]?pick)(?:s|ed|ing)?"
 _SPEAKS_OF_PICKING = compiled_on_use(PICKING, re.I)
@@ -34,6 +35,13 @@ _LONGEST_TITLE = 1_000
 
 def backported(title: str, body: str = "") -> list[int]:
     return references.our_pulls(claimed(title, body))
+
+
+def is_picked(commit: Commit) -> bool:
+    """Whether its message shows that it came from another branch."""
+    is_squashed_twice = references.mask(commit.subject).text.endswith(f"({NUMBERED}) ({NUMBERED})")
+    message = commit.message
+    return bool(is_squashed_twice or commit_messages.picked_from(message) or backported(commit.subject, message))
 
 
 def claimed(title: str, body: str) -> list[references.Reference]:

@@ -46,5 +46,9 @@ class BranchLog:
     def get(self, commit_id: str) -> Commit | None:
         return self.commits[self.ages[commit_id]] if commit_id in self.ages else None
 
+    def age(self, commit: Commit) -> int:
+        """How many commits are newer."""
+        return self.ages.get(commit.id, len(self.commits))
+
     def is_on_trunk(self, commit: Commit) -> bool:
         return commit.id not in self.own_ids

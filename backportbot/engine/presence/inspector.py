@@ -9,7 +9,7 @@ from backportbot import limits
 from backportbot.engine.diff.patches import Patches
 from backportbot.engine.pick.apply import Picker
 from backportbot.engine.presence.compared_file import ComparedFile
-from backportbot.engine.presence.judging import EditState, judge, judge_spacing
+from backportbot.engine.presence.judging import EditState, is_as_it_was, judge, judge_spacing
 from backportbot.engine.presence.places import EditedPlace, PlaceFinder
 from backportbot.engine.presence.renamed_names import in_trunk_names
 from backportbot.engine.presence.vendored import is_index, without_copies
@@ -34,6 +34,25 @@ class JudgedEdit(NamedTuple):
         if not self.place:
             return 1
         return len(self.place.removed.telling()) + len(self.place.added.telling()) or 1
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether it is made in no wording."""
+        return self.state in (EditState.LACKING, EditState.NOWHERE)
+
+    @property
+    def still_stands(self) -> bool:
+        """Whether the branch is as the edit found it, and not merely without its new lines."""
+        if self.state is not EditState.LACKING:
+            return False
+        return not self.place or is_as_it_was(self.place.telling()) or self.keeps_faulty_lines
+
+    @property
+    def keeps_faulty_lines(self) -> bool:
+        if self.state is not EditState.LACKING or not self.place:
+            return False
+        code = self.place.telling()
+        return 0 < len(code.removed) == len(code.removed_but_found) and not code.added_and_found
 
     def overlaps(self, other: "JudgedEdit") -> bool:
         """Whether two judgements on one file of a change are about the same edit."""
