@@ -104,6 +104,57 @@ def test_tests_documents_and_code_that_the_branch_never_had_are_not_missed(world
     assert (row["status"], row["confirmed"]) == ("present", True)
 
 
+def sender(*rows):
+    return "def send(b):\n" + "".join(f"    {row}\n" for row in ("lock(b)", *rows, "unlock(b)"))
+
+
+STEPS = ("prepare(b)", "encode(b)", "transfer(b)")
+FLUSH = "\n\ndef flush(b):\n    drain(b)\n    sync(b)\n"
+SENDER, GUIDE = sender(*STEPS), "".join(f"Step {number} of the guide.\n" for number in range(9))
+BEFORE = {"a.txt": lines("a"), "x86.py": SENDER, "arm.py": SENDER, "CHANGES/7.bugfix": "Mended.\n"}
+BEFORE |= {"call.py": "run(\n    a,\n    b\n)\n", "pair.py": "x = (\n    a\n)\n", "CHANGES.rst": "1.0\n"}
+TWO_EDITS = {"x86.py": sender("size: int", *STEPS, "log(b)")}
+
+
+@pytest.mark.parametrize(
+    ("change", "backport", "missing"),
+    [
+        pytest.param(TWO_EDITS, {"x86.py": sender(STEPS[0], "size: int", *STEPS[1:], "log(b)")}, [], id="a line lower"),
+        pytest.param(TWO_EDITS, {"x86.py": sender(*STEPS, "log(b)")}, ["x86.py"], id="a line less"),
+        pytest.param(
+            {"x86.py": sender("check(b)", *STEPS, "check(b)")},
+            {"x86.py": sender("check(b)", *STEPS)},
+            ["x86.py"],
+            id="one of two equal lines",
+        ),
+        pytest.param(fixed("a") | {"x86.py": SENDER + FLUSH}, fixed("a") | {"io.py": FLUSH}, [], id="in another file"),
+        pytest.param(
+            {"x86.py": SENDER + FLUSH, "arm.py": SENDER + FLUSH}, {"x86.py": SENDER + FLUSH}, ["arm.py"], id="one twin"
+        ),
+        pytest.param(fixed("a") | {"call.py": "run(\n    a,\n    b,\n)\n"}, fixed("a"), [], id="a formatter's comma"),
+        pytest.param(fixed("a") | {"pair.py": "x = (\n    a,\n)\n"}, fixed("a"), ["pair.py"], id="a tuple's comma"),
+        pytest.param(
+            {"CHANGES.rst": "1.1\n1.0\n", "CHANGES/7.bugfix": None}, {"CHANGES.rst": "1.1\n1.0\n"}, [], id="filed news"
+        ),
+    ],
+)
+def test_what_a_backport_may_do_its_own_way(empty, change, backport, missing):
+    world = empty.start(BEFORE)
+    fix = world.merged("Fix", change)
+    backported(world, fix, backport)
+    row = check(world, fix)
+    assert (row["status"] == "present", row["missing"]) == (not missing, missing)
+
+
+@pytest.mark.parametrize(("path", "stands"), [("docs/guide.md", True), ("tests/test_d.py", False), ("NEWS", False)])
+def test_a_backport_without_the_code_stands_only_if_documents_are_the_point(world, path, stands):
+    world.merged("Add d", {"d.txt": lines("d")})
+    fix = world.merged("Fix", fixed("d") | {path: GUIDE})
+    backported(world, fix, {path: GUIDE})
+    row = check(world, fix)
+    assert (row["status"] == "present", bool(row["confirmed"])) == (stands, False)
+
+
 @pytest.mark.parametrize("method", ["squash", "merge", "rebase"])
 def test_a_rewritten_backport_stands_unconfirmed_for_every_command(world, method):
     world.clash()

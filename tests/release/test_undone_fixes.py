@@ -50,6 +50,8 @@ def test_a_pick_of_the_trunks_next_step_undoes_nothing(empty, message):
         ([READ], [ACCESS, PATH, READ], [ACCESS, "check_path(root, name, strict=True)", READ], True),
         (["data = eval(name)"], ["data = parse(name)"], ["data = eval(name, {})"], False),
         (["data = eval(name)"], ["data = parse(name)"], ["data = parse(name, {})"], True),
+        (["data = need('1.28.0')"], ["data = need('1.28.1')"], ["data = need('1.29.0')"], True),
+        (["data = need('1.28.0')"], ["data = need('1.28.1')"], ["data = need('1.28.0', lax)"], False),
     ],
 )
 def test_the_branchs_own_later_edit(empty, faulty, fixed, later, stays):
@@ -67,6 +69,30 @@ def test_a_merge_of_the_trunk(world, keeps_its_own):
     world.commit("rel", "Go our way", own)
     world.commit("rel", "Merge branch 'main' into rel", own if keeps_its_own else {}, merging=fix)
     assert is_present(world, fix) != keeps_its_own
+
+
+@pytest.mark.parametrize(("later", "stays"), [("v1.29.0", True), ("v1.28.0", False)])
+def test_another_version_of_a_vendored_module(empty, later, stays):
+    def index(version, go=11):
+        return {"vendor/modules.txt": f"# example.org/lib {version}\n## explicit; go 1.{go}\nexample.org/lib/read\n"}
+
+    world = empty.start(index("v1.28.0"))
+    fix = world.commit("main", "Mend CVE-2031-1234", index("v1.28.1"))
+    pick(world, fix, index("v1.28.1"))
+    world.commit("rel", "Change the version", index(later, go=17))
+    assert is_present(world, fix) == stays
+
+
+def test_an_import_that_is_no_longer_needed_undoes_no_fix(empty):
+    def importing(names, *rows):
+        return {"m.py": f"from typing import ({names})\n" + module(*rows)["m.py"]}
+
+    world = empty.start(importing("Any, Callable,\n    Dict", READ))
+    fixed = importing("\n    Any,\n    Callable,\n    Dict,\n", ACCESS, READ)
+    fix = world.commit("main", "Mend CVE-2031-1234", fixed)
+    pick(world, fix, fixed)
+    world.commit("rel", "Tidy up", importing("\n    Any,\n    Dict,\n", ACCESS, READ))
+    assert is_present(world, fix)
 
 
 def test_new_translations_undo_no_fix(empty):

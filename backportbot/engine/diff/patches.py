@@ -20,8 +20,7 @@ def inverse(patch: Patch) -> Patch:
 
 
 def of_hunk(hunk: DiffHunk) -> Patch:
-    added, removed = (map(line_key, filter(str.strip, lines)) for lines in (hunk.added, hunk.removed))
-    return frozenset([*added, *(~key for key in removed)])
+    return frozenset(_keys(FileDiff(hunk.body).changed_lines))
 
 
 class Patches:
@@ -60,4 +59,9 @@ def _changed_keys(pair: BlobPair, diff: FileDiff) -> tuple[int, ...]:
     changed = diff.changed_lines
     if not changed and old != new:  # a binary file has no lines, so its blobs stand for them
         changed = [f"-{old or ''}", f"+{new or ''}"]
+    return _keys(changed)
+
+
+def _keys(changed: Iterable[str]) -> tuple[int, ...]:
+    """Of lines that each start with their sign."""
     return tuple(line_key(line[1:]) if line[0] == "+" else ~line_key(line[1:]) for line in changed if line[1:].strip())

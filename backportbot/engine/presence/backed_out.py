@@ -1,19 +1,22 @@
 """Whether a commit on the branch was taken out again, in whole or in part, whatever the later commit says."""
 
+import re
 from collections.abc import Collection, Sequence
 
 from backportbot.engine.diff.patches import line_key
 from backportbot.engine.diff.similarity import containment
 from backportbot.engine.presence.branch_log import BranchLog
 from backportbot.engine.presence.inspector import Inspector, JudgedEdit
-from backportbot.engine.presence.judging import EditState, stands_alone
+from backportbot.engine.presence.judging import EditState, keeps_the_old_order, stands_alone
 from backportbot.engine.presence.moved_code import CodeTrail
+from backportbot.engine.presence.places import EditedPlace
 from backportbot.engine.presence.substance import essential_files
 from backportbot.engine.presence.suspects import Suspects
 from backportbot.engine.source.roles import FileRoles
 from backportbot.git.snapshot import Snapshot
 from backportbot.model import Commit, FileChange
 
+_DOTTED_NUMBER = re.compile(r"(?<!\d)\d+(?:\.\d+)+")
 _PUT_ELSEWHERE = 0.8  # the share of a block's lines that a commit which moves it writes again; higher is safer
 
 
@@ -103,11 +106,19 @@ def _is_undone(edit: JudgedEdit) -> bool:
         return False
     if not edit.place:
         return True
-    place = edit.place.telling()
+    place = edit.place.gist()
     if not place.own and len(place.added_and_found) < len(place.added):
         return True
-    old, new, found = (excerpt.tokens for excerpt in place)
     new_lines_are_gone = not place.added or 2 * len(place.added_and_found) < len(place.added)
     old_lines_are_back = 2 * len(place.removed_but_found) >= len(place.removed)
-    old_words_are_back = bool(old - new) and old - new <= found - new and not (new - old) & (found - old)
-    return new_lines_are_gone and (old_lines_are_back or old_words_are_back)
+    return new_lines_are_gone and (old_lines_are_back or _are_old_words_back(place))
+
+
+def _are_old_words_back(place: EditedPlace) -> bool:
+    """They must stand as they stood. A version counts as a whole: the 0 of 1.28.0 is not back in 1.29.0."""
+    old, new, found = (set(_DOTTED_NUMBER.findall(" ".join(excerpt.rows))) for excerpt in place)
+    if not old - new <= found:
+        return False
+    before, after, now = (excerpt.tokens for excerpt in place)
+    dropped, gained = before - after, after - before
+    return bool(dropped) and dropped <= now - after and not gained & (now - before) and keeps_the_old_order(place)

@@ -103,6 +103,9 @@ class ComparedFile:
     def function_at(self, index: int) -> str | None:
         return self._outline.function_at(index)
 
+    def count_in(self, function: str | None, key: str) -> int:
+        return sum(self.function_at(index) == function for index, other in enumerate(self.keys) if other == key)
+
     def is_heading(self, index: int) -> bool:
         return plain.is_heading(self.code, index)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
+from backportbot.engine.diff.similarity import containment
 from backportbot.engine.presence.findings import Evidence, Lead, Partial
 from backportbot.engine.presence.inspector import Inspector
 from backportbot.engine.presence.judging import EditState
@@ -9,12 +10,13 @@ from backportbot.engine.presence.moved_code import CodeTrail
 from backportbot.engine.presence.prover import Prover
 from backportbot.engine.presence.shortfall import Shortfall
 from backportbot.engine.presence.substance import essential_edits
-from backportbot.engine.source.roles import FileRoles
+from backportbot.engine.source.roles import FileRole, FileRoles
 from backportbot.git.diffs import blobs_of
 from backportbot.git.snapshot import Snapshot
 from backportbot.model import Commit, FileChange, Reason
 
 _CONTEXT = 2  # lines
+_MOSTLY = 0.75  # of the lines of a change; higher is safer
 
 
 class Coverage:
@@ -25,7 +27,7 @@ class Coverage:
         self._shortfall = Shortfall(inspector, prover, trail, roles, tip)
 
     def inspect(self, commits: Sequence[Commit], lead: Lead) -> Evidence | Partial | None:
-        """None where the lead changes no code, and the branch has no place for the change."""
+        """None where the lead brings little of the change, and the branch has no place for its code."""
         wanted = self._prover.essential(commits)
         brought = {file.path: file for file in self._inspector.files(lead.commits)}
         differing = self._not_repeated(wanted, brought, lead)
@@ -79,7 +81,15 @@ class Coverage:
             return Evidence(lead, is_confirmed=True)
         unmade = (EditState.LACKING, EditState.REWRITTEN)
         paths = dict.fromkeys(edit.file.path for edit in self._prover.at_tip(commits) if edit.state in unmade)
-        return Partial(lead, tuple(paths), {commit.id: frozenset() for commit in commits}) if paths else None
+        if paths:
+            return Partial(lead, tuple(paths), {commit.id: frozenset() for commit in commits})
+        return Evidence(lead, is_confirmed=False) if self._repeats_most_as_documents(commits, lead) else None
+
+    def _repeats_most_as_documents(self, commits: Sequence[Commit], lead: Lead) -> bool:
+        """Then they are the point of the change. Tests and changelog entries never are: they tell of its code."""
+        files = self._inspector.files(lead.commits)
+        documents = self._patches.of_files(file for file in files if self._roles.of(file.path) is FileRole.DOCUMENT)
+        return containment(self._patches.of_files(self._inspector.files(commits)), within=documents) >= _MOSTLY
 
     def _is_borne_out(
         self, commits: Sequence[Commit], lead: Lead, wanted: Sequence[FileChange], differing: Sequence[FileChange]

@@ -26,7 +26,7 @@ class JudgedEdit(NamedTuple):
     state: EditState
     file: FileChange  # under the branch's name for it
     place: EditedPlace | None = None  # None for a file that is judged as a whole
-    is_incidental: bool = False  # comments, imports, or spacing that means nothing
+    is_incidental: bool = False  # comments, imports, or layout that means nothing
 
     @property
     def size(self) -> int:
@@ -150,6 +150,8 @@ def _may_turn_on_names(edit: JudgedEdit) -> bool:
 
 def _is_incidental(place: EditedPlace) -> bool:
     """Comments do nothing, and which imports a file needs depends on the rest of it."""
+    if _only_ends_a_list(place):
+        return True
     removed, added = place.removed, place.added
     lines = [(excerpt.file, index) for excerpt in (removed, added) for index in excerpt.indexes]
     if not lines or not all(file.is_comment(index) or file.is_import(index) for file, index in lines):
@@ -157,6 +159,14 @@ def _is_incidental(place: EditedPlace) -> bool:
     old, new = removed.telling().tokens, added.telling().tokens
     swaps_one_import_for_another = old - new and new - old
     return not swaps_one_import_for_another
+
+
+def _only_ends_a_list(place: EditedPlace) -> bool:
+    """Whether the edit is a formatter's comma after the last of several items. After a lone one, it makes a tuple."""
+    if len(place.removed) != 1 or place.added.keys != [f"{place.removed.keys[0]},"]:
+        return False
+    keys, (index,) = place.added.file.keys, place.added.indexes
+    return 0 < index < len(keys) - 1 and keys[index - 1].endswith(",") and keys[index + 1].startswith((")", "]", "}"))
 
 
 def _spacing_matters(path: str, place: EditedPlace) -> bool:

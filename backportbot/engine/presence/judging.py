@@ -47,9 +47,7 @@ def judge(place: EditedPlace) -> EditState:
         return EditState.LACKING if _has_the_function(place) else EditState.NOWHERE
     if place.found.keys == place.new.keys:
         return EditState.MADE
-    code = place.telling()
-    edits_code = code.old.keys != code.new.keys
-    return _judge_lines(code if edits_code else place)
+    return _judge_lines(place.gist())
 
 
 def is_as_it_was(place: EditedPlace) -> bool:
@@ -216,7 +214,7 @@ def _judge_wording(place: EditedPlace, *, is_begun: bool) -> EditState:
     is_recognisable = gained or (lost and containment(new, within=found) >= _STILL_THERE)
 
     if is_recognisable and brought == 1 and not has_old_words:
-        return EditState.REWRITTEN if _keeps_the_old_order(place) or _says_the_opposite(place) else EditState.ADAPTED
+        return EditState.REWRITTEN if keeps_the_old_order(place) or _says_the_opposite(place) else EditState.ADAPTED
     if not is_begun and _has_lost_its_surroundings(place):
         return EditState.NOWHERE
     if not strangers:
@@ -236,7 +234,7 @@ def _says_the_opposite(place: EditedPlace) -> bool:
     return any(wanted.get(subject(row), tokens(row)) != tokens(row) for row in place.own.rows)
 
 
-def _keeps_the_old_order(place: EditedPlace) -> bool:
+def keeps_the_old_order(place: EditedPlace) -> bool:
     """The right words can stand in the wrong spots: `f(0, 1)` has those of `f(1, 0)`, and is no fix of `f(0, 0)`."""
     old, new, found = map(_phrases, place)
     return (found & (old - new)).total() > (found & (new - old)).total()

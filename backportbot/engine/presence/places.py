@@ -100,6 +100,11 @@ class EditedPlace:
     def telling(self) -> "EditedPlace":
         return EditedPlace(self.old.telling(), self.new.telling(), self.found.telling())
 
+    def gist(self) -> "EditedPlace":
+        """The lines of code or, where the edit is to none of those, all lines."""
+        code = self.telling()
+        return code if code.old.keys != code.new.keys else self
+
 
 class PlaceFinder:
     """For what one change does to one file."""

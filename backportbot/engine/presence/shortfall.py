@@ -1,7 +1,7 @@
 """The commits and code files of a change that its backport leaves unmended."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import lru_cache
 from posixpath import dirname, splitext
 
@@ -38,6 +38,7 @@ class Shortfall:
         brought: Mapping[str, FileChange],
     ) -> Partial | None:
         """`differing` are those of the `wanted` files whose edits the backport does not simply repeat."""
+        differing = [file for file in differing if file.new or not self._roles.is_changelog(file.path)]  # filed news
         # Where the backport words things its own way, it may have put a new file's code somewhere else.
         reworded = (file for file in differing if file.path in brought and self._is_reworded(file, brought[file.path]))
         is_adapted = any(reworded) or not self._is_on_trunk(brought, commits[-1])
@@ -67,10 +68,27 @@ class Shortfall:
         is_a_part = self._patches.of_files([brought]) <= self._patches.of_files([wanted])
         if not is_a_part and self._edits([brought], made):  # it has code of its own, so it is an adaptation
             return False
-        if not all(any(edit.still_stands for edit in self._edits([wanted], branch)) for branch in (made, self._tip)):
+        standing = [edit for edit in self._edits([wanted], made) if edit.still_stands]
+        if all(self._adds_it_nearby(brought, edit) for edit in standing):
+            return False
+        if not any(edit.still_stands for edit in self._edits([wanted], self._tip)):
             return False
         merge = BlobMerge(wanted.old.id, brought.old.id, wanted.new.id)
         return self._repository.content.merge([merge])[merge].clean
+
+    def _adds_it_nearby(self, own: FileChange, edit: JudgedEdit) -> bool:
+        """Whether a backport adds an edit's lines at another spot of their function, as often as the change does."""
+        before, after = (self._inspector.compared_file(entry) for entry in (own.old, own.new))
+        if not (before and after and edit.place) or edit.place.removed:
+            return False
+        added = edit.place.added.telling()
+        lines = [(added.file.keys[index], added.file.function_at(index)) for index in added.indexes]
+        for key, function in lines:
+            wanted = added.file.count_in(function, key) - edit.place.old.file.count_in(function, key)
+            made = after.count_in(function, key) - before.count_in(function, key)
+            if not (function and 0 < wanted <= made):  # a line that the change only moves must go where it says
+                return False
+        return bool(lines)
 
     def _is_missed(self, wanted: FileChange, brought: Mapping[str, FileChange]) -> bool:
         """Whether a new file is not on the branch, though the backport uses a name that only it defines."""
@@ -102,16 +120,34 @@ class Shortfall:
         """The files of which the tip has no edit: from the trunk's name for each to the branch's."""
         made, found = self._repository.snapshot(lead.commit), {}
         paths, every = {file.path for file in files}, self._inspector.moves.among(self._inspector.files(commits))
+        edited = {file.path for file in self._inspector.files(commits)}
+        other_files = [file for path, file in brought.items() if path not in edited]
         for file in (file for file in every.with_earlier_content() if file.path in paths):
             here = self._inspector.located([file], commits, self._tip)
             edits = self._edits(here, self._tip)
-            if not self._are_untouched(edits):
+            if not self._are_untouched(edits) or self._defines_elsewhere(other_files, edits):
                 continue
             path = next(edit.file.path for edit in edits if edit.state is EditState.LACKING)
             own = brought.get(path) or brought.get(file.path)
             if not own or (self._passes_over(own, edits) and self._are_untouched(self._edits(here, made))):
                 found[file.path] = path
         return found
+
+    def _defines_elsewhere(self, brought: Iterable[FileChange], edits: Sequence[JudgedEdit]) -> bool:
+        """Whether edits only bring new functions, which the backport puts into other files of code."""
+        wanted: set[str | None] = set()
+        for place in (edit.place for edit in edits):
+            if not place or place.removed.telling():
+                return False
+            homes = set(map(place.added.file.function_at, place.added.telling().indexes)) - {None}
+            if not homes or homes & place.old.file.functions:
+                return False
+            wanted |= homes
+        for file in (file for file in brought if not self._roles.is_optional(file.path)):
+            before, after = (self._inspector.compared_file(entry) for entry in (file.old, file.new))
+            if before and after:
+                wanted -= after.functions - before.functions
+        return not wanted
 
     def _passes_over(self, own: FileChange, edits: Sequence[JudgedEdit]) -> bool:
         """Whether a backport's edit to a file leaves the fix's places as they were, and makes it nowhere near them."""

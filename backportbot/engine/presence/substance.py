@@ -8,13 +8,11 @@ from backportbot.engine.source.roles import FileRoles
 from backportbot.git.snapshot import Snapshot
 from backportbot.model import FileChange
 
-_TRANSLATIONS = (".po", ".pot", ".mo")  # which tools write anew for each release
-
 
 def essential_files(files: Sequence[FileChange], roles: FileRoles) -> list[FileChange]:
     """The code. A change without any is its tests and docs, rather than the note that tells of them."""
     code = [file for file in files if not roles.is_optional(file.path)]
-    code = [file for file in code if not file.path.endswith(_TRANSLATIONS)] or code
+    code = [file for file in code if not roles.is_translation(file.path)] or code
     return code or [file for file in files if not roles.is_changelog(file.path)] or list(files)
 
 

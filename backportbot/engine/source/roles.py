@@ -59,6 +59,10 @@ class FileRoles:
     def is_generated(self, path: str) -> bool:
         return path_matches(path, self._settings.generated)
 
+    def is_translation(self, path: str) -> bool:
+        """Tools write these anew for each release."""
+        return path.endswith((".po", ".pot", ".mo"))
+
     def is_test(self, path: str) -> bool:
         return is_test_path(path)
 

@@ -102,7 +102,9 @@ class Outline:
         if not (above := bisect_right(self._statements, index)):
             return False
         start = self._statements[above - 1]
-        return is_import(self._lines[start]) and (start == index or self._lines[start].rstrip().endswith(("(", "{")))
+        first = self._lines[start]
+        is_left_open = first.count("(") + first.count("{") > first.count(")") + first.count("}")
+        return is_import(first) and (start == index or is_left_open)
 
     @cached_property
     def _statements(self) -> list[int]:
