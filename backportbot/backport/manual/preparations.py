@@ -107,14 +107,16 @@ class Preparations:
         """Deleting a branch is how a person discards one."""
         records = [each for each in self._records if each.target == target]
         tips = self._repository.refs("refs/heads/") if records else {}
-        found = (self._preparation(each, tips[each.branch]) for each in records if each.branch in tips)
+        records = [each for each in records if each.branch in tips]
+        added = self._added(target, *(tips[each.branch] for each in records))
+        found = (self._preparation(each, tips[each.branch], added[tips[each.branch]]) for each in records)
         return [preparation for preparation in found if preparation.pieces]
 
-    def _preparation(self, recorded: Record, tip: str) -> Preparation:
+    def _preparation(self, recorded: Record, tip: str, added: list[Commit]) -> Preparation:
         is_edited = tip != recorded.tip
-        had = self._added(recorded.target, recorded.tip) if is_edited and self._history.known([recorded.tip]) else []
+        can_compare = is_edited and self._history.known([recorded.tip])
+        had = self._added(recorded.target, recorded.tip)[recorded.tip] if can_compare else []
         picks = [commit for commit in had if commit_messages.picked_from(commit.message)]
-        added = self._added(recorded.target, tip)
         named = {name for commit in added for name in commit_messages.picked_from(commit.message)}
         unnamed = (commit for commit in picks if commit_messages.picked_from(commit.message)[-1] not in named)
         # Rewording may drop the trailer, and keeps the author and date.
@@ -133,9 +135,20 @@ class Preparations:
         by_hand, is_draft = recorded.by_hand or is_edited, recorded.is_draft and not is_edited
         return Preparation(recorded.branch, pieces, by_hand, is_draft, is_tangled)
 
-    def _added(self, target: str, tip: str) -> list[Commit]:
-        added = self._history.range(tip, without=[self._branches.tip(target).id]).as_fetched()
-        return added.first_parents().oldest_first().commits()
+    def _added(self, target: str, *tips: str) -> dict[str, list[Commit]]:
+        """What each tip adds to the target, oldest first. One walk serves all, since local branches pile up."""
+        if not tips:
+            return {}
+        walk = self._history.range(*tips, without=[self._branches.tip(target).id]).as_fetched().first_parents()
+        commits = {commit.id: commit for commit in walk.commits()}
+        added: dict[str, list[Commit]] = {}
+        for tip in tips:
+            line, commit = [], commits.get(tip)
+            while commit:
+                line.append(commit)
+                commit = commits.get(commit.parents[0]) if commit.parents else None
+            added[tip] = line[::-1]
+        return added
 
 
 def as_one(repository: Repository, commits: list[Commit]) -> Commit:

@@ -113,6 +113,9 @@ class PreparedPicks:
         if self._is_local:  # who picks the very same commit again is starting over
             preparations = [each for each in preparations if all(p.original not in commits for p in each.pieces)]
         files = self._net_files(commits)
+        preparations = self._editing(preparations, {file.path for file in files})
+        if not preparations:
+            return None
         wanted, said = self._lines(files), "\n".join(commit.message for commit in commits)
         offered = [part for each in reversed(preparations) if (part := self._part_in(each, wanted, said))]
         parts: list[_Part] = []
@@ -124,6 +127,13 @@ class PreparedPicks:
         parts.sort(key=lambda part: preparations.index(part.preparation))
         is_comparable = all(piece.original for part in parts for piece in part.pieces)
         return Match(parts, self._amendment(parts, commits, files) if is_comparable else None)
+
+    def _editing(self, preparations: Sequence[Preparation], paths: set[str]) -> list[Preparation]:
+        """Those whose fixes edit one of these files. The diffs of the others are never read."""
+        edited = self._history.paths(_fix_of(piece) for each in preparations for piece in each.pieces)
+        return [
+            each for each in preparations if any(paths.intersection(edited[_fix_of(piece).id]) for piece in each.pieces)
+        ]
 
     def _part_in(self, preparation: Preparation, wanted: Lines, said: str) -> _Part | None:
         """Only the pieces that have landed. The others may still be under embargo."""
