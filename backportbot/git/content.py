@@ -118,7 +118,7 @@ class Content:
         return {path: self._drivers[snapshot.tree, path] for path in wanted}
 
     def _merge_batch(self, batch: Sequence[BlobMerge]) -> Batch:
-        named = {f"{n}.{triple.driver}": triple for n, triple in enumerate(batch)}
+        named = {f"{n:05}.{triple.driver}": triple for n, triple in enumerate(batch)}
         base = self._commit({name: triple.base for name, triple in named.items()})
         ours = self._commit({name: triple.ours for name, triple in named.items()}, base)
         theirs = self._commit({name: triple.theirs for name, triple in named.items()}, base)

@@ -119,8 +119,9 @@ class Diffs:
         return found
 
     def _diff_batch(self, context: int, pairs: Sequence[BlobPair]) -> dict[BlobPair, FileDiff]:
-        old = self._objects.write_flat_tree({str(n): blob for n, (blob, _) in enumerate(pairs)})
-        new = self._objects.write_flat_tree({str(n): blob for n, (_, blob) in enumerate(pairs)})
+        # Padded, so that git reads them in this order.
+        old = self._objects.write_flat_tree({f"{n:05}": blob for n, (blob, _) in enumerate(pairs)})
+        new = self._objects.write_flat_tree({f"{n:05}": blob for n, (_, blob) in enumerate(pairs)})
         patch = self._objects.scratch.run("diff-tree", "-p", f"-U{context}", "--histogram", old, new)
         parts = _FILE_HEADER.split(decode(patch))
         return {

@@ -29,7 +29,8 @@ class Patches:
         self._keys: dict[BlobPair, tuple[int, ...]] = {}
 
     def load(self, files: Iterable[FileChange]) -> None:
-        self._diffs.load(map(blobs_of, files))
+        """Versions of one file go together, because git stores them as deltas of each other."""
+        self._diffs.load(map(blobs_of, sorted(files, key=lambda file: file.path)))
 
     def load_commits(self, commits: Iterable[Commit]) -> None:
         commits = list(commits)

@@ -84,8 +84,9 @@ def mentioning(commit: Commit, others: Sequence[Commit]) -> Iterator[Commit]:
     """Those that name a commit by its title, its id or its pull request."""
     gist, number = _gist_of_title(commit), commit_messages.pull_number(commit)
     marks = dialects.current().before_pulls
+    longest_word = max(gist.split(), key=len, default="")  # which few messages have, and the rest need no reading
     for other in others:
-        has_its_title = gist and gist in _gist_of_title(other)
+        has_its_title = gist and longest_word in other.message.casefold() and gist in _gist_of_title(other)
         has_its_number = number and any(f"{mark}{number}" in other.message for mark in marks)
         if has_its_title or has_its_number or commit.id[:7] in other.message:
             yield other
