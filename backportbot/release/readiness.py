@@ -1,6 +1,7 @@
 """Whether a release branch is ready."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -70,31 +71,45 @@ class Gate(Struct, frozen=True):
         outcomes = self.surveyor.consulted(survey)
         for verdict in (outcome.verdict for outcome in outcomes if outcome.verdict.status is Status.FAILED):
             raise verdict.fault or BackportbotError(str(verdict.reason), str(verdict.text))
-        found: list[Blocker] = []
+        backports = survey.effort.backports
         tracked = self.tracker.track(survey.effort, Order(renew_stale=False), apply=False)
         assessed = {each.source: each for each in (*tracked.assessments, *(each.assessment for each in outcomes))}
-        said = SaidDone(self.tracker.assessor, survey.effort.backports, tracked, assessed)
-        found += said.blockers()
-        found += open_preparations(self.forge, survey.effort.backports.pulls.open())
-        unfinished = _unfinished(self.forge, survey.effort.backports, tracked, outcomes)
-        found += (blocker for blocker in unfinished if blocker.kind == "open" or blocker.item not in said.excused)
-        if tracked.checklist:
-            found += unticked(tracked.checklist.listing, tracked.items, self.places.upstream)
-            found += outside_edits(tracked.checklist.listing, self.forge)
-            found += unproven_lists(tracked.checklist.listing, self.forge)
-        found += missing_security_fixes(outcomes)
-        found += regressions([*lacking(outcomes), *withheld(outcomes)])
-        found += TipCheck(self.repository, self.branches, self.forge, self.ci, self.config).blockers(branch, tip)
-        given = self.comments.marked(tracked.checklist.listing.comments if tracked.checklist else [], WaiverMarker)
-        given = [(comment, waiver) for comment, waiver in given if not may_be_forged(comment, self.forge)]
-        waivers = {waiver.item: comment.author.login for comment, waiver in given if waiver.branch == branch}
+        said = SaidDone(self.tracker.assessor, backports, tracked, assessed)
+        unfinished = _unfinished(self.forge, backports, tracked, outcomes)
+        checks = (
+            said.blockers(),
+            open_preparations(self.forge, backports.pulls.open()),
+            (blocker for blocker in unfinished if blocker.kind == "open" or blocker.item not in said.excused),
+            self._on_the_checklist(tracked),
+            missing_security_fixes(outcomes),
+            regressions([*lacking(outcomes), *withheld(outcomes)]),
+            TipCheck(self.repository, self.branches, self.forge, self.ci, self.config).blockers(branch, tip),
+        )
         blockers: dict[str, Blocker] = {}
-        minor: list[str] = []
-        for blocker in found:
+        for blocker in chain(*checks):
             blockers.setdefault(blocker.item, blocker)
-        owing = [(owed, each.change) for each in lacking(outcomes) if (owed := _owed(each))]
-        follow_ups = [change for owed, change in owing if owed.kind == "follow-up" and owed.item not in blockers]
+        owed, minor = self._owed_besides(blockers, outcomes)
+        waivers = self._waivers(branch, tracked)
+        titles = {source: each.change.title for source, each in assessed.items()}
+        shown = tuple(
+            replace(each, waived_by=waivers.get(each.item), title=each.title or titles.get(each.item, ""))
+            for each in (*blockers.values(), *owed)
+        )
+        return Readiness(survey.effort, tip.id, shown, lacking(outcomes), (*said.warnings(), *minor), outcomes)
+
+    def _on_the_checklist(self, tracked: Tracked) -> Iterator[Blocker]:
+        if tracked.checklist:
+            yield from unticked(tracked.checklist.listing, tracked.items, self.places.upstream)
+            yield from outside_edits(tracked.checklist.listing, self.forge)
+            yield from unproven_lists(tracked.checklist.listing, self.forge)
+
+    def _owed_besides(self, held: Collection[str], outcomes: Sequence[Outcome]) -> tuple[list[Blocker], list[str]]:
+        """The requests and follow-ups that nothing else holds, and a warning for each that is too minor to."""
+        owing = [(owed, each.change) for each in lacking(outcomes) if (owed := _owed(each)) and owed.item not in held]
+        follow_ups = [change for owed, change in owing if owed.kind == "follow-up"]
         harmless = minor_changes(self.repository, self.config, follow_ups)
+        blockers: dict[str, Blocker] = {}
+        minor = []
         for owed, change in owing:
             if owed.item in blockers:
                 continue
@@ -102,12 +117,16 @@ class Gate(Struct, frozen=True):
                 minor.append(f"{owed.item} mends only tests, CI or text, and holds nothing back: {change.title}")
             else:
                 blockers[owed.item] = owed
-        titles = {source: each.change.title for source, each in assessed.items()}
-        shown = tuple(
-            replace(each, waived_by=waivers.get(each.item), title=each.title or titles.get(each.item, ""))
-            for each in blockers.values()
-        )
-        return Readiness(survey.effort, tip.id, shown, lacking(outcomes), (*said.warnings(), *minor), outcomes)
+        return list(blockers.values()), minor
+
+    def _waivers(self, branch: str, tracked: Tracked) -> dict[str, str]:
+        """Who waived each item."""
+        given = self.comments.marked(tracked.checklist.listing.comments if tracked.checklist else [], WaiverMarker)
+        return {
+            waiver.item: comment.author.login
+            for comment, waiver in given
+            if waiver.branch == branch and not may_be_forged(comment, self.forge)
+        }
 
 
 def _owed(outcome: Outcome) -> Blocker | None:
