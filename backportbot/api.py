@@ -3,35 +3,30 @@
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from msgspec.structs import asdict, replace
 
-from backportbot import dialects, notices
-from backportbot.app import run
+from backportbot import notices
+from backportbot.app import answers, run
+from backportbot.app.answers import writers_for
 from backportbot.app.readers import Readers
 from backportbot.app.settings import Options
-from backportbot.backport.existing.released import with_open_backports
 from backportbot.backport.manual.state import Pause, Paused, RunOptions
 from backportbot.backport.rows import rows
 from backportbot.backport.stages import Order
 from backportbot.changes.requests import start_of
 from backportbot.conventions.references import number_in
-from backportbot.errors import BackportbotError, UsageError
+from backportbot.errors import UsageError
 from backportbot.git.workers import forking
-from backportbot.jobs.check import check
-from backportbot.jobs.recall import recalled
-from backportbot.model import NEVER, Change, Status, reports
+from backportbot.model import reports
 from backportbot.model.reports import Report, Row
-from backportbot.render.discretion import for_the_public
 from backportbot.render.page import destination
 
 # Each job's code is loaded by the method that runs it, so that a command starts quickly.
 if TYPE_CHECKING:
-    from backportbot.app.writers import Writers
     from backportbot.jobs.resolve import Progress
 
 T = TypeVar("T")
@@ -81,7 +76,7 @@ class Bot:
             readers.prepare_to_publish()
             wanted = readers.requests.wanted(readers.sources.resolve(_words(sources)), _words(to))
             order = Order(issue, together, with_prerequisites, with_follow_ups)
-            return _report(rows(_writers(readers).picks.pick(wanted, order)))
+            return _report(rows(writers_for(readers).picks.pick(wanted, order)))
 
     def check(
         self,
@@ -97,27 +92,23 @@ class Bot:
             wanted = readers.requests.wanted_or_active(
                 readers.sources.even_private().resolve(_words(sources)), _words(to)
             )
-            work = partial(_checked, readers, wanted, explain=explain, with_open=len(wanted) > 1)
-            named = [(to, [(c.keys, [commit.id for commit in c.history]) for c in wanted[to]]) for to in wanted]
-            return _report(_recalled(readers, ("check", named, explain), work, _is_faultless))
+            return _report(answers.to_check(readers, wanted, explain=explain))
 
     def find(self, text: Names, *, to: Names = None, upstream: str | None = None, offline: bool = False) -> Report[Row]:
         """Says where each trunk change that mentions a CVE, an issue or some words stands. Writes nothing."""
         with self._run(upstream=upstream, offline=offline) as readers:
             targets = readers.requests.named_or_maintained(_words(to))
-            words = " ".join(_words(text))
-            work = partial(_found, readers, words, targets)
-            return _report(_recalled(readers, ("find", words, targets), work, _is_faultless))
+            return _report(answers.to_find(readers, " ".join(_words(text)), targets))
 
     def why(self, source: str | int, *, to: Names = None, offline: bool = False) -> Report[reports.Explanation]:
         """Says what an unattended run makes of a change on each target, and what to do next. Writes nothing."""
         start = partial(self._run, offline=offline, dry_run=True, run_commands=False)
         with start() as readers:
             if not (commit := readers.unattended_settings()):
-                return _explained(readers, str(source), _words(to))
+                return answers.to_why(readers, str(source), _words(to))
         with start(settings_commit=commit) as readers:
             notices.warn(f"Your config differs from the one on {readers.default_branch}, which is the one that counts.")
-            return _explained(readers, str(source), _words(to))
+            return answers.to_why(readers, str(source), _words(to))
 
     def sweep(
         self,
@@ -147,7 +138,7 @@ class Bot:
                 from backportbot.sweep.sweep import Sweep
 
                 sweep = Sweep(targets, order, since, only, all, apply, outlooks, early)
-                sweeper = _writers(readers).sweeper
+                sweeper = writers_for(readers).sweeper
                 swept = tuple(sweeper.sweep(sweep))
                 return swept, sweeper.starts(sweep, swept)
 
@@ -157,7 +148,7 @@ class Bot:
             if apply or readers.model:
                 found, starts = work()
             else:
-                found, starts = _recalled(readers, question, work, lambda a: _is_faultless(a[0]))
+                found, starts = answers.recalled_offline(readers, question, work, lambda a: answers.is_faultless(a[0]))
             return reports.SweepReport(found, notices.warnings(), starts)
 
     def diff(self, row: Row) -> str:
@@ -186,7 +177,7 @@ class Bot:
                 directory=str(readers.repository.root), config_file=config, overrides=readers.options.overrides
             )
             targets, kept = readers.requests.named(_words(to)), replace(kept, offline=offline, local=local)
-            return _progress(_writers(readers).resolves.start(_words(source), targets, Order(issue, together), kept))
+            return _progress(writers_for(readers).resolves.start(_words(source), targets, Order(issue, together), kept))
 
     def continue_(self, *, dry_run: bool = False) -> reports.ResolveReport:
         """Commits the resolution, and goes on to the next pause or the pull request."""
@@ -227,9 +218,9 @@ class Bot:
             readers.need_forge()
             named = readers.requests.named(_words(to)) if number else readers.requests.named_or_active(_words(to))
             named = named if to else readers.branches.existing(named)
-            tracker, efforts = _writers(readers).tracker, readers.issues.efforts(named, number)
+            tracker, efforts = writers_for(readers).tracker, readers.issues.efforts(named, number)
             tracked = [tracker.track(effort, Order(), apply=apply, create=True) for effort in efforts]
-            _writers(readers).announcer.announce(effort.branch for effort in efforts)
+            writers_for(readers).announcer.announce(effort.branch for effort in efforts)
             items, outcomes = (
                 (item for each in tracked for item in each.items),
                 (o for t in tracked for o in t.outcomes),
@@ -241,7 +232,7 @@ class Bot:
         with self._run(dry_run=dry_run) as readers:
             numbers = [number_in(word, of_pull=True) for word in _words(pulls)]
             readers.need_forge()
-            return _report(_writers(readers).labeller.label_all(numbers))
+            return _report(writers_for(readers).labeller.label_all(numbers))
 
     def status(
         self,
@@ -259,13 +250,11 @@ class Bot:
         with self._run(upstream=upstream, offline=offline, dry_run=dry_run) as readers:
             if waive and not reason.strip():
                 raise UsageError("no_reason", "A waiver goes on the record, so it needs --reason.")
-            items = _words(waive)
-            work = partial(_status, readers, branch, items, reason)
-            found = work() if items else _recalled(readers, ("status", branch), work, lambda _: True)
+            found = answers.to_status(readers, branch, _words(waive), reason)
             for doubt in found.warnings:
                 notices.warn(doubt)
             if page:
-                _with_page(readers, [branch], page, dry_run=dry_run)
+                answers.with_page(readers, [branch], page, dry_run=dry_run)
             return replace(found, warnings=notices.warnings())
 
     def overview(
@@ -281,8 +270,8 @@ class Bot:
         with self._run(upstream=upstream, offline=offline, dry_run=True) as readers:
             branches = readers.requests.named_or_maintained([])
             if page:
-                return _report(_with_page(readers, branches, page, dry_run=dry_run))
-            overview = _writers(readers).overview
+                return _report(answers.with_page(readers, branches, page, dry_run=dry_run))
+            overview = writers_for(readers).overview
             return _report([overview.standing(overview.examine(branch)) for branch in branches])
 
     def notes(
@@ -303,13 +292,13 @@ class Bot:
         """Creates a release branch, its trigger label and its tracking issue."""
         with self._run(dry_run=dry_run) as readers:
             readers.need_forge()
-            return _report([_writers(readers).cutter.cut(branch, from_)])
+            return _report([writers_for(readers).cutter.cut(branch, from_)])
 
     def next_tag(self, branch: str, *, prerelease: bool = False) -> str:
         """The version that `release` would draft, from the branch's tags."""
         with self._run(dry_run=True) as readers:
             readers.need_forge()
-            return _writers(readers).drafter.next_tag(branch, prerelease=prerelease)
+            return writers_for(readers).drafter.next_tag(branch, prerelease=prerelease)
 
     def prepare(
         self, branches: Names, *, tag: str | None = None, local: bool = False, dry_run: bool = False
@@ -321,7 +310,7 @@ class Bot:
             named = readers.requests.named(_words(branches))
             if not named:
                 raise UsageError("usage", "Name a release branch: backportbot prepare BRANCH.")
-            return _report(_writers(readers).preparer.prepare(named, tag))
+            return _report(writers_for(readers).preparer.prepare(named, tag))
 
     def release(
         self,
@@ -338,7 +327,7 @@ class Bot:
         """
         with self._run(dry_run=dry_run) as readers:
             readers.need_forge()
-            drafter, branches = _writers(readers).drafter, list(dict.fromkeys(_words(branch)))
+            drafter, branches = writers_for(readers).drafter, list(dict.fromkeys(_words(branch)))
             drafter = drafter.publishing() if publish else drafter
             return drafter.release(branches, tag, prerelease=prerelease, as_list=not isinstance(branch, str))
 
@@ -363,7 +352,7 @@ class Bot:
                 readers.places,
                 readers.branches,
                 readers.forge,
-                _writers(readers).publisher,
+                writers_for(readers).publisher,
                 readers.config,
                 layouts.of(readers.site.dialect, readers.repository.root),
             )
@@ -409,29 +398,7 @@ class Bot:
         options = Options(directory=self._directory, config_file=self._config, overrides=dict(settings or {}))
         options = replace(options, dry_run=dry_run, trusted_branch=default_branch, run_commands=run_commands)
         with run.started(options, self._progress) as readers:
-            readers.places.need_the_jobs_repository()
-            readers.prepare_to_publish()
-            writers = _writers(readers)
-            handlers = writers.handlers(wait_for_ci)
-            duties, swept, error = handlers.duties, list[Row](), None
-            # Only a person's dispatch asks anew for a backport that was dropped.
-            duties.named.update(dict.fromkeys(_words(to), datetime.now(UTC) if event == "workflow_dispatch" else NEVER))
-            try:
-                if sweep:
-                    from backportbot.sweep.sweep import Sweep
-
-                    targets = readers.requests.active_among(_words(to))
-                    swept = writers.sweeper.sweep(Sweep(targets, Order(unattended=True), apply=True))
-                elif pull:
-                    duties.reconcile(readers.forge.pulls.get(pull))
-                elif heard := readers.site.read_event(event, payload):
-                    handlers.answer(heard)
-            except BackportbotError as stopped:
-                error = stopped
-            error = error or next(iter(duties.faults), None)
-            return reports.ActionReport(
-                tuple(map(for_the_public, (*swept, *rows(duties.distinct_outcomes())))), notices.warnings(), error
-            )
+            return answers.to_event(readers, event, payload, _words(to), pull, sweep=sweep, wait_for_ci=wait_for_ci)
 
     def _resume(self, *, skip: bool, dry_run: bool) -> reports.ResolveReport:
         with run.clone(self._directory) as repository:
@@ -439,7 +406,7 @@ class Bot:
         kept = {name: value for name, value in asdict(state).items() if name in RunOptions.__struct_fields__}
         with run.started(Options(**kept, issue=state.issue, dry_run=dry_run), self._progress) as readers:
             readers.prepare_to_publish()
-            return _progress(_writers(readers).resolves.resume(state, skip=skip))
+            return _progress(writers_for(readers).resolves.resume(state, skip=skip))
 
     @contextmanager
     def _run(self, push_remote: str | None = None, upstream: str | None = None, **switches: Any) -> Iterator[Readers]:
@@ -456,78 +423,6 @@ def build_demo(directory: Path, page: Path = Path("release.html")) -> Sequence[t
 
     demo.build(directory)
     return demo.steps(page)
-
-
-def _checked(
-    readers: Readers, wanted: Mapping[str, Sequence[Change]], *, explain: bool, with_open: bool
-) -> tuple[Row, ...]:
-    outlooks = replace(readers.outlooks, backports=readers.backports)
-    outcomes = check(readers.tracer, readers.releases, outlooks, wanted, explain=explain)
-    if with_open:
-        outcomes = with_open_backports(outcomes, outlooks.backports)
-    return rows(_drained(outcomes))
-
-
-def _found(readers: Readers, text: str, targets: Sequence[str]) -> tuple[Row, ...]:
-    from backportbot.changes.search import search
-
-    mentioned = search(readers.repository, readers.branches, readers.seen_source, readers.security, text)
-    changes = readers.sources.in_full(readers.sources.with_whole_pulls(mentioned))
-    found = _checked(readers, dict.fromkeys(targets, changes) if changes else {}, explain=False, with_open=True)
-    return tuple(sorted(found, key=lambda row: row.notes_only))
-
-
-def _explained(readers: Readers, source: str, to: Sequence[str]) -> Report[reports.Explanation]:
-    changes = readers.sources.resolve([source])
-    if len(changes) != 1:
-        raise UsageError(
-            "usage", f"{source!r} names {len(changes)} changes. Name one {dialects.current().pull_noun} or commit."
-        )
-    return _report(_writers(readers).explainer.explain(changes[0], readers.requests.named(to)))
-
-
-def _status(readers: Readers, branch: str, waived: Sequence[str], reason: str) -> reports.StatusReport:
-    """Its warnings are the gate's doubts, which are yet to be told."""
-    from backportbot.release.waivers import waive
-
-    writers = _writers(readers)
-    readiness = writers.gate.examine(branch)
-    for item in waived:
-        readers.need_forge()
-        readiness = waive(writers.publisher, readers.comments, readiness, item, reason)
-    return reports.StatusReport(readiness.blockers, readiness.doubts, readiness.is_ready, readiness.commit)
-
-
-def _with_page(readers: Readers, branches: Sequence[str], file: Path, *, dry_run: bool) -> list[reports.Standing]:
-    standings, page = _writers(readers).page.of(branches)
-    if not dry_run:
-        file.write_bytes(page.encode())
-    return standings
-
-
-def _recalled(readers: Readers, question: object, work: Callable[[], T], is_sound: Callable[[T], bool]) -> T:
-    """What a server says may change at any time, so a run that asks one keeps only the steps of its answer."""
-    has_server = readers.places.remote or readers.places.source_remote
-    if readers.seen_source.is_online or readers.may_ask_a_model or (has_server and not readers.options.offline):
-        return work()
-    return recalled(readers.repository, (question, readers.config, readers.options.local), work, is_sound)
-
-
-def _is_faultless(found: Iterable[Row]) -> bool:
-    return all(row.status is not Status.FAILED for row in found)
-
-
-def _writers(readers: Readers) -> "Writers":
-    from backportbot.app.writers import Writers
-
-    return Writers(readers)
-
-
-def _drained(items: list[T]) -> Iterator[T]:
-    """Lets go of each item as it is used, so that a long list and what is made of it are never both held."""
-    items.reverse()
-    while items:
-        yield items.pop()
 
 
 def _words(names: Names) -> list[str]:

@@ -158,7 +158,7 @@ def whole(word: str) -> Reference | None:
 
 
 def stands_for_a_change(found: Reference) -> bool:
-    """For a place where one is expected. One id in a hundred starts with ten digits, which no number or date has."""
+    """For a place where one is expected. Ten digits pass as a commit, since one short id in a hundred has no letter."""
     return not (found.is_commit and not found.repository and re.fullmatch(NUMBER, found.name))
 
 
