@@ -14,10 +14,10 @@ class Tags:
         self._history = history
         commits = history.range(tip.id).starting_at(oldest).by_date().oldest_first().commits()
         names = {tags[name]: name for name in reversed(_best_known_first(tags))}
-        own = {tagged for tagged, name in names.items() if _is_claimed(name, branch)}
+        own = {tagged for tagged, name in names.items() if is_claimed(name, branch)}
         for outside in history.commits(*history.known(sorted(own.difference(commit.id for commit in commits)))):
-            if outside.committed >= oldest.committed:
-                commits = _with_bump(history, commits, outside.id, tip)
+            if outside.committed >= oldest.committed and (apart := bump_beside(history, outside.id, tip.id)):
+                commits = _with_bump(commits, apart)
         self.in_order: Sequence[tuple[str, Commit]] = [(names[c.id], c) for c in commits if c.id in names]
         self._known = {commit.id for commit in commits}
         self._first: dict[str, int] = {}
@@ -43,16 +43,19 @@ class Tags:
                 yield name, tagged
 
 
-def _is_claimed(tag: str, branch: str) -> bool:
+def is_claimed(tag: str, branch: str) -> bool:
     """Whether the branch's name says that the release is its own."""
     return len(versions.series(branch)) > 1 and next_tag.is_of_series(tag, branch)
 
 
-def _with_bump(history: History, commits: list[Commit], tagged: str, tip: Commit) -> list[Commit]:
-    """Some projects tag a version bump that no branch holds. It goes right after the commit that it was made on."""
-    apart = history.range(tagged, without=[tip.id]).as_fetched().newest(limits.COMMITS_OF_A_BUMP + 1).commits()
-    if not 0 < len(apart) <= limits.COMMITS_OF_A_BUMP:
-        return commits
+def bump_beside(history: History, tagged: str, tip: str) -> list[Commit]:
+    """The few commits, newest first, of a version bump that is tagged and that the branch does not hold."""
+    apart = history.range(tagged, without=[tip]).as_fetched().newest(limits.COMMITS_OF_A_BUMP + 1).commits()
+    return apart if len(apart) <= limits.COMMITS_OF_A_BUMP else []
+
+
+def _with_bump(commits: list[Commit], apart: Sequence[Commit]) -> list[Commit]:
+    """It goes right after the commit that it was made on."""
     base = next((place for place, commit in enumerate(commits) if commit.id in apart[-1].parents), None)
     return commits if base is None else [*commits[: base + 1], *reversed(apart), *commits[base + 1 :]]
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from backportbot import limits
 from backportbot.changes.branches import Branches
 from backportbot.changes.places import Places
+from backportbot.changes.tags import bump_beside, is_claimed
 from backportbot.config import ConflictSettings
 from backportbot.conventions import tags, versions
 from backportbot.engine.presence import Inspector, Presence
@@ -67,7 +67,7 @@ class Starts(Struct, frozen=True):
 
     def _is_tagged_beside(self, release: Start, last: Start | None, branch: str, tip: str) -> bool:
         """Where a branch's name does not claim a release, only a version bump that leaves it directly is its own."""
-        if len(versions.series(branch)) > 1:
+        if is_claimed(release.tag, branch):
             return self._fetch(release.commit)
         version = versions.parse(release.tag)
         others = {versions.series(other)[:2] for other in self.branches.names if other != branch}
@@ -75,10 +75,8 @@ class Starts(Struct, frozen=True):
             return False
         if last and not self.history.is_ancestor(last.commit, release.commit):
             return False
-        beside = self.history.range(release.commit, without=[tip]).as_fetched()
-        apart = beside.newest(limits.COMMITS_OF_A_BUMP + 1).count()
         is_on_trunk = self.history.is_ancestor(release.commit, self.branches.trunk_tip.id)
-        return 0 < apart <= limits.COMMITS_OF_A_BUMP and not is_on_trunk
+        return not is_on_trunk and bool(bump_beside(self.history, release.commit, tip))
 
     def _left_the_trunk_after(self, release: str, tip: str) -> bool:
         since_the_cut = self.history.range(self.branches.trunk_tip.id, without=[tip])
