@@ -5,6 +5,8 @@ from datetime import date
 
 import pytest
 
+from backportbot.conventions import versions
+from backportbot.release.preparing.sections import with_section
 from tests.world import FILES, lines
 
 BRANCH, HEAD = "1.4.x", "prepare-release/1.4.x"
@@ -35,6 +37,10 @@ SPELLINGS = {
     "CMakeLists.txt": lambda p: f"set(X_MAJOR 1)\nset(X_MINOR 4)\nset(X_PATCH {p})\nset(JOBS 10)\n",
     "app.rc": lambda p: f"FILEVERSION 1,4,{p},0\r\n",
     "README.md": lambda p: f"Run `pip install x=={f'1.4.{p}'}`. New in 1.4.9 and 1.4.\n",
+    "package.json": lambda p: f'"version": "1.4.{p}",\n"description": "A client for the registry, with a checksum",\n',
+    "values.yaml": lambda p: f"app:\n  image:\n    tag: 1.4.{p}\ncache:\n  image:\n    tag: 7.0.5\n",
+    "SECURITY.md": lambda p: f"| 2.0.1 | yes |\n| 1.4.{p} | yes |\n| 1.3.9 | yes |\n",
+    "x.1": lambda p: f'.TH X 1 "{TODAY if p == 11 else date(2020, p, 1):%Y-%m-%d}" "x 1.4.{p}"\n',
     "Cargo.lock": lambda p: (
         '[[package]]\nname = "other"\nversion = "1.4.10"\nchecksum = "ab"\n\n'
         f'[[package]]\nname = "ours"\nversion = "1.4.{p}"\n'
@@ -119,10 +125,11 @@ def test_a_place_that_one_release_forgot_is_set_again(empty):
     assert on_server(world, "app.js") == "const VERSION = '1.4.4'\n"
 
 
-def test_an_example_in_a_new_test_and_a_page_of_policy_are_left(empty):
+def test_an_example_a_sentence_and_a_page_of_policy_are_left(empty):
     policy = {"RELEASES.md": "# Policy\n\n## Next release\n\nSee the milestones.\n\n## Support\n\nA year.\n"}
     world = released(empty, lambda p: plain(p) | policy, (0, 1))
     example = {"tests/test_v.py": 'assert parse_version("1.4.2")\n'}
+    example["site.yml"] = "text: Each release is signed, with the new key for 1.4.2 and later\n"
     world.repo.git("tag", "v1.4.2", world.commit(BRANCH, "Version 1.4.2", plain(2) | example))
     assert world.run("prepare", BRANCH, "--tag", "v1.4.3").row["files"] == ["VERSION"]
 
@@ -137,6 +144,24 @@ def test_another_number_that_each_release_changes_is_named_until_it_is_set(empty
     assert "Makefile.am. Set it by hand, or with release.command: ABI = 6:5:1" in world.text("prepare", BRANCH).err
     world.commit(BRANCH, "Raise the ABI", {"Makefile.am": "ABI = 7:0:0\n"})
     assert "Makefile.am" not in world.text("prepare", BRANCH).err
+
+
+def test_a_list_of_releases_is_named_and_not_rewritten(empty):
+    def listed(patch):
+        return {"app.xml": "".join(f'<release version="1.4.{n}" name="{"abc"[n]}"/>\n' for n in range(patch, -1, -1))}
+
+    ran = released(empty, lambda p: plain(p) | listed(p)).run("prepare", BRANCH)
+    assert ran.row["files"] == ["VERSION"]
+    assert "each added a line to app.xml" in ran.json["warnings"][0]
+
+
+def test_a_version_that_was_chosen_is_not_taken_back(empty):
+    world = released(empty, lambda p: {"v.h": f"#define MAJOR 1\n#define MINOR 4\n#define PATCH {p}\n"})
+    chosen = world.run("prepare", BRANCH, "--tag", "v1.4.4").row
+    assert world.run("prepare", BRANCH).row == chosen
+    world.repo.merge(world.backports(BRANCH)[-1])
+    assert "v.h has 1.4.4. Name it with --tag" in world.run("prepare", BRANCH).json["error"]["message"]
+    assert "use --tag v1.4.4" in world.text("release", BRANCH, "--dry-run").err
 
 
 def test_a_first_patch_asks_for_no_minor_number_and_no_page_of_a_series(empty):
@@ -161,6 +186,8 @@ def test_where_history_shows_nothing_it_says_so_and_the_config_names_the_file(em
 
 
 LINK = "https://example.com/compare/"
+BLANK = "## Unreleased\n\n<!-- Add yours here. -->\n\n### Fixed\n\n- Nothing yet.\n\n"
+OLD = "## 1.4.1 - 2020-01-02\n\n- Old.\n"
 
 
 @pytest.mark.parametrize(
@@ -201,6 +228,47 @@ def test_the_notes_are_filed_as_the_project_does(empty, shipped, now, filed):
     made, expected = (text.splitlines() for text in (world.read(commit, "CHANGELOG.md"), filed))
     assert sorted(made) == sorted(expected)
     assert [line for line in made if "* " not in line] == [line for line in expected if "* " not in line]
+
+
+@pytest.mark.parametrize(
+    ("now", "filed"),
+    [
+        (BLANK + OLD, f"{BLANK}## 1.4.2 - {TODAY}\n\n- New\n\n{OLD}"),
+        (
+            BLANK.replace("Nothing yet", "Mine") + OLD,
+            f"{BLANK}## 1.4.2 - {TODAY}\n\n### Fixed\n\n- Mine.\n\n{OLD}",
+        ),
+        (
+            f"## Unreleased\n\n### Fixed\n\n- Late.\n\n### Security\n\n- Later.\n\n## 1.4.2 - 2020-03-04\n\n"
+            f"### Fixed\n\n- Early.\n\n{OLD}",
+            f"{BLANK}## 1.4.2 - 2020-03-04\n\n### Fixed\n\n- Early.\n- Late.\n\n### Security\n\n- Later.\n\n{OLD}",
+        ),
+        (
+            f"Log\n\n.. _v1-4-1:\n\n{OLD}",
+            f"Log\n\n.. _v1-4-2:\n\n## 1.4.2 - {TODAY}\n\n- New\n\n.. _v1-4-1:\n\n{OLD}",
+        ),
+    ],
+    ids=["a blank form", "a filled form", "entries that came after the dating", "an anchor"],
+)
+def test_what_surrounds_the_entries_keeps_its_place(now, filed):
+    assert with_section(now, versions.parse("1.4.2"), TODAY, lambda: ["New"], as_released=BLANK + OLD) == filed
+
+
+@pytest.mark.parametrize(
+    ("before", "last", "coming"),
+    [
+        ("1.4.0 - First", "1.4.1 (2020-01-02) - Fix CVE-2020-1234 (#12)", f"1.4.2 ({TODAY})"),
+        ("Version 1.4.0", "Version 1.4.1 (security release)", "Version 1.4.2"),
+        ("1.4.0", '1.4.1 "Otter" - 2020.01.02', f"1.4.2 - {TODAY:%Y.%m.%d}"),
+        ("[1.4.0] [YANKED]", "[1.4.1] - 2020-01-02 [YANKED]", f"[1.4.2] - {TODAY}"),
+        ("1.4.0 [stable]", "1.4.1 (2020-01-02, security) [stable]", f"1.4.2 ({TODAY}) [stable]"),
+        ("1.4.0", f"[1.4.1]({LINK}v1.4.0...v1.4.1): Faster", f"[1.4.2]({LINK}v1.4.1...v1.4.2)"),
+    ],
+)
+def test_a_heading_repeats_nothing_that_was_said_of_one_release(before, last, coming):
+    log = f"## {last}\n\n- Old.\n\n## {before}\n\n- Older.\n"
+    filed = with_section(log, versions.parse("1.4.2"), TODAY, lambda: ["New"], as_released=log)
+    assert filed == f"## {coming}\n\n- New\n\n{log}"
 
 
 def test_a_second_run_updates_the_same_pull_request_and_keeps_what_people_wrote(empty):

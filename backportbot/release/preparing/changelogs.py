@@ -47,8 +47,7 @@ def file_notes(
                     f"A tool writes {path}, so it has no section yet. Name the tool in release.command."
                 )
             continue
-        keeps = any(release.is_open for release in changelog.releases(_text(released, path))[1:2])
-        edits.texts[path] = sections.with_section(text, past.coming, today, entries, keeps_open_heading=keeps)
+        edits.texts[path] = sections.with_section(text, past.coming, today, entries, as_released=_text(released, path))
     for model, page in _pages_due(pages, past):
         if not files.get(page):
             edits.doubts.append(f"The last release has {model}, and {page} is yet to be written.")
@@ -90,8 +89,11 @@ def _is_kept_up(path: str, files: Snapshot, released: Snapshot, past: PastReleas
         return True
     if "/" in path or not releases or not releases[0].is_open:
         return False
-    # A "Next release" that the last release left as it is, and that names no other, is a page on the project's policy.
-    return bool(listed) or not any(each.is_open for each in changelog.releases(_text(released, path))[1:])
+    if listed:
+        return True
+    # It has only an open heading, such as "Next release". In a changelog, the last release would have numbered that.
+    outlasted_a_release = any(each.is_open for each in changelog.releases(_text(released, path))[1:])
+    return not outlasted_a_release
 
 
 def _pages_due(pages: list[str], past: PastReleases) -> Iterator[tuple[str, str]]:

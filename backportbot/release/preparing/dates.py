@@ -1,4 +1,4 @@
-"""Writes a date as a changelog's earlier headings do."""
+"""Writes a date as the project wrote an earlier one."""
 
 import re
 from collections.abc import Sequence
@@ -14,12 +14,14 @@ _DAY_FIRST = rf"(?P<day>\d\d?)[-./](?P<month>\d\d?)[-./]{_YEAR}"
 _MONTH_FIRST = rf"(?P<month>\d\d?)[-./](?P<day>\d\d?)[-./]{_YEAR}"
 _FORMS = (
     rf"{_YEAR}[-/](?P<month>\d\d?)[-/](?P<day>\d\d?)",
+    rf"{_YEAR}\.(?P<month>\d\d)\.(?P<day>\d\d)",
     rf"{_YEAR}-{_MONTH}-{_DAY}",
     rf"{_WEEKDAY}{_DAY}[ -]+{_MONTH}\.?,?[ -]+{_YEAR}",
     rf"{_WEEKDAY}{_MONTH}\.? +{_DAY},? +(?:[\d:]+ +(?:\w+ +)?)?{_YEAR}",
     _DAY_FIRST,
     rf"{_MONTH},? +{_YEAR}",
 )
+DATE = r"\b(?:{})\b".format(re.sub(r"\?P<\w+>", "?:", "|".join(_FORMS)))  # in any of the forms, with no groups
 
 
 def redated(text: str, today: date, others: Sequence[str] = ()) -> str | None:

@@ -13,8 +13,10 @@ from backportbot.git.snapshot import Snapshot
 from backportbot.model import Commit, FileChange
 from backportbot.release.preparing.past_releases import PastRelease
 from backportbot.release.preparing.places import Place, places_at
+from backportbot.release.preparing.spellings import version_line
 
 _READ_WHOLE_UP_TO = 500  # changed files; of more, only the likely ones and those of the release's own commit
+_LONGEST_EDIT = 200  # lines; a longer one is new or generated code, and is read only in a likely file
 _LIKELY_FILE = re.compile(
     r"^[^/]+$|(?:^|/)[^/]*(?:version|release|about|info|meta|const)[^/]*$|^(?:[^/]+/){1,2}__init__\.py$"
     r"|(?:^|/)(?:package(?:-lock)?\.json|pom\.xml|[^/]*\.(?:toml|lock|properties|gemspec|csproj|props)|Chart\.yaml)$",
@@ -38,6 +40,7 @@ class Lesson(NamedTuple):
     places: list[Place]
     switches: list[Switch]
     commits: list[Commit]  # those that made the release
+    lists: set[str]  # the files that gained a line for it, beside that of the release before
 
 
 class _Change(NamedTuple):
@@ -60,6 +63,7 @@ class _Candidate(NamedTuple):
     followed: bool  # it had the version of the release before
     earlier: bool | None  # the same for the release before that one, if it had such a line
     written: _Written | None
+    is_listed: bool  # it joined a line for the release before
 
 
 def lines_of(files: Snapshot, path: str) -> list[str]:
@@ -69,7 +73,8 @@ def lines_of(files: Snapshot, path: str) -> list[str]:
 def lesson(repository: Repository, releases: Sequence[PastRelease]) -> Lesson:
     """What the first of the releases shows. Those after it are the ones that it followed."""
     release = releases[0]
-    candidates = list(_candidates(repository, releases))
+    found = list(_candidates(repository, releases))
+    candidates = [each for each in found if not each.is_listed]
     # The commits that set something that is plainly the version.
     setting = {
         each.written.commit.id
@@ -83,12 +88,12 @@ def lesson(repository: Repository, releases: Sequence[PastRelease]) -> Lesson:
     before = repository.snapshot(releases[1].commit if len(releases) > 1 else None)
     switches = sorted(set(_switches(repository, commits, {place.path for place in places}, before)))
     made_by = {commit.id: commit for commit in commits if commit.id in setting or commit.id == release.commit.id}
-    return Lesson(places, switches, list(made_by.values()))
+    return Lesson(places, switches, list(made_by.values()), {each.place.path for each in found if each.is_listed})
 
 
 def _is_proven(candidate: _Candidate, release_commits: set[str], release: PastRelease) -> bool:
     """A dependency may happen to take the same step as the project, so one sign is not enough."""
-    place, _, followed, earlier, written = candidate
+    place, _, followed, earlier, written, _ = candidate
     is_set_for_release = written is not None and written.commit.id in release_commits
     if place.line.released() != place.line:
         return followed and bool(earlier)  # a "-dev" in a release is the project's habit, or else an oversight
@@ -125,9 +130,17 @@ def _candidates(repository: Repository, releases: Sequence[PastRelease]) -> Iter
             followed = place.line.write(earlier[0].version) in removed  # with the same "-dev"
         held = held_in(repository, place, earlier[1]) if len(earlier) > 1 else None
         written = _written(repository, commits, place.path, line)
-        # A list that gains a line for each release keeps the old ones.
-        if removed or place.is_unique:
-            yield _Candidate(place, companions, followed, held, written)
+        is_listed = bool(earlier) and not followed and _stands_beside(repository, place, release, earlier[0])
+        if is_listed or removed or place.is_unique:
+            yield _Candidate(place, companions, followed, held, written, is_listed)
+
+
+def _stands_beside(repository: Repository, place: Place, release: PastRelease, before: PastRelease) -> bool:
+    """Whether the release kept a line that starts the same way, for the release `before`."""
+    start = place.line.texts[0]
+    lines = lines_of(repository.snapshot(release.commit), place.path)
+    kept = (version_line(line, before.version) for line in lines if line.startswith(start))
+    return any(line and line.texts[0] == start for line in kept)
 
 
 def _changes(repository: Repository, release: PastRelease, before: Snapshot) -> Iterator[_Change]:
@@ -141,6 +154,7 @@ def _changes(repository: Repository, release: PastRelease, before: Snapshot) -> 
         found = [
             _Change(places.pop(row), list(places.values()), lines[row], hunk.removed)
             for hunk in diff.hunks
+            if len(hunk.new) <= _LONGEST_EDIT or _LIKELY_FILE.search(file.path)
             for row in hunk.new
             if row < len(lines)  # git compares larger files than are read here
             if row in (places := places_at(file.path, lines, [row], release.version))

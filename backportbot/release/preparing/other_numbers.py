@@ -1,11 +1,13 @@
-"""Finds the numbers that each release changes besides its version, such as a library's ABI or a build's date."""
+"""Finds what each release changes besides its version, such as a library's ABI or a list of releases."""
 
 import re
 from collections.abc import Iterator, Sequence
 
+from backportbot.conventions.versions import Version
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
 from backportbot.release.preparing.learning import Lesson, is_news, lines_of, replacements
+from backportbot.release.preparing.spellings import version_line
 
 _MOST_FILES = 50  # a commit with more does more than make a release
 _MOST_NAMED = 5
@@ -25,6 +27,16 @@ def left_to_set(repository: Repository, files: Snapshot, lessons: Sequence[Lesso
             said = f"The last two releases also changed a line of {path}. Set it by hand, or with release.command"
             sentences.append(f"{said}: {line.strip()}")
     return sentences[:_MOST_NAMED]
+
+
+def left_to_add(files: Snapshot, lessons: Sequence[Lesson], coming: Version) -> list[str]:
+    """A sentence for each list that gained a line with each of the last two releases, and has none for this one."""
+    if len(lessons) < 2:
+        return []
+    lists = sorted(path for path in lessons[0].lists & lessons[1].lists if files.get(path))
+    behind = [path for path in lists if not any(version_line(line, coming) for line in lines_of(files, path))]
+    cure = "Add this one's by hand, or with release.command."
+    return [f"The last two releases each added a line to {path}. {cure}" for path in behind[:_MOST_NAMED]]
 
 
 def _sets(lesson: Lesson, path: str, line: str) -> bool:

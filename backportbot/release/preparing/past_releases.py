@@ -40,6 +40,11 @@ class PastReleases:
     def last(self) -> PastRelease | None:
         return next(iter(self.newest_first), None)
 
+    @property
+    def current(self) -> list[Version]:
+        """The versions that a file may have if it is up to date."""
+        return [self.coming, *(release.version for release in self.newest_first[:1])]
+
     def _is_comparable(self, version: Version) -> bool:
         return version.product == self.coming.product and version.is_dated == self.coming.is_dated
 

@@ -12,7 +12,10 @@ _LONGEST_LINE = 400
 _SPLIT_WITHIN = 12  # lines, from the major number to the last
 _SAYS_VERSION = re.compile(r"version|release|\bv(?:er|sn)\b|_ver\b|major|minor|patch|micro", re.I)
 _SAYS_HISTORY = re.compile(r"version(?:added|changed|removed)|deprecat|since|\bmin|_min|require|^\s*(?:# |//|\*)", re.I)
-_CHECKSUM = re.compile(r"checksum|integrity|sha\d{1,3}\b|\bh1:|\bresolved\b|registry", re.I)
+_ORIGIN = re.compile(
+    r"^\W*(?:checksum|integrity|resolved|source\W+registry)\b|(?:checksum|sha\d{1,3}|\bh1)\W+[\w/+]{20}", re.I
+)
+_WORDS_OF_A_NAME = 3  # before the version; further off, a word is part of a sentence
 _ENTRY_LINES = 3  # below a locked package's version, within which its origin follows
 
 
@@ -34,11 +37,19 @@ class Place(NamedTuple):
         resting = [row for row, line in enumerate(lines) if line.strip() == self.between_releases.strip()]
         return resting if len(resting) == 1 else []
 
+    def own_rows(self, lines: Sequence[str], current: Sequence[Version]) -> list[int]:
+        """Where lines that look alike have different versions, only a `current` one is the product's."""
+        rows = self.row_in(lines)
+        if len({tuple(self.line.read(lines[row])) for row in rows}) < 2:
+            return rows
+        return [row for row in rows if any(self.line.holds(lines[row], version) for version in current)]
+
     @property
     def is_named_version(self) -> bool:
         """Whether the line, or the name of a file that has little else, calls it the version."""
         before = self.line.texts[0]
-        name = before if re.search(r"[a-z]{2}", before, re.I) else posixpath.basename(self.path)
+        words = [word for word in before.split() if re.search(r"[a-z]{2}", word, re.I)]
+        name = " ".join(words[-_WORDS_OF_A_NAME:]) or posixpath.basename(self.path)
         return bool(_SAYS_VERSION.search(name)) and not _SAYS_HISTORY.search(before)
 
 
@@ -93,6 +104,6 @@ def _is_locked_dependency(lines: Sequence[str], row: int) -> bool:
     for line in lines[row + 1 : row + 1 + _ENTRY_LINES]:
         if not line.strip() or line.strip().startswith(("}", "[")):
             return False
-        if _CHECKSUM.search(re.split(r"https?:", line)[0]):
+        if _ORIGIN.search(line):
             return True
     return False

@@ -54,9 +54,10 @@ class Preparer(Struct, frozen=True):
 
     def _prepare(self, branch: str, tag: str | None) -> Prepared:
         tip, parent = self.branches.tip(branch), self.parent_of(branch)
-        tag = self.drafter.next_tag(branch, prerelease=False, until=parent.id) if tag is None else tag.strip()
+        given = self._chosen_earlier(branch) if tag is None else tag.strip()
+        tag = self.drafter.next_tag(branch, prerelease=False, until=parent.id) if given is None else given
         past = PastReleases(self.repository, self.branches, self.places.remote, self._version(tag))
-        made = self.commits.make(branch, parent, past)
+        made = self.commits.make(branch, parent, past, is_tag_given=given is not None)
         if not self.is_local:
             made = self._as_prepared_in_private(branch, made, parent)
         for doubt in made.doubts:
@@ -67,6 +68,14 @@ class Preparer(Struct, frozen=True):
         if made.doubts and not made.knows_version_files:
             return replace(row, status="blocked", reason=made.doubts[0], reason_code="no_version_files")
         return replace(row, status="unchanged", reason=f"Its files have {tag} already.")
+
+    def _chosen_earlier(self, branch: str) -> str | None:
+        """The open pull request's tag, unless a release has overtaken it."""
+        tag = None if self.is_local else self.pulls.tag_under_way(branch, self.branches.pushable(_PREFIX + branch))
+        if not tag or not (chosen := versions.parse(tag)) or tag in self.branches.tags():
+            return None
+        last = versions.parse(self.drafter.notes.last_release(branch) or "")
+        return tag if not last or last < chosen else None
 
     def _version(self, tag: str) -> versions.Version:
         version = versions.parse(tag)

@@ -24,6 +24,11 @@ class ReleasePulls(Struct, frozen=True):
             return None
         return next(self.forge.pulls.recent(state, base=branch, head=head, head_repository=self.places.push_home), None)
 
+    def tag_under_way(self, branch: str, head: str) -> str | None:
+        pull = self.find(branch, head)
+        marker = markers.read(pull.body, ReleaseMarker) if pull else None
+        return marker.tag if marker else None
+
     def save(self, writer: ForgeWriter, branch: str, head: str, tag: str, made: ReleaseCommit) -> Pull:
         """Opens it, or renews the bot's own part of its title and description."""
         title = commit_messages.release_title(tag)

@@ -11,15 +11,15 @@ from msgspec.structs import replace
 
 from backportbot.backport.external.project_commands import ProjectCommands
 from backportbot.config import Config
-from backportbot.conventions import commit_messages
-from backportbot.errors import Unfinished
+from backportbot.conventions import commit_messages, next_tag
+from backportbot.errors import Unfinished, UsageError
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
 from backportbot.model import Commit
 from backportbot.model.reports import NotesEntry
 from backportbot.release.notes.writer import NotesWriter, unnamed_advisories
 from backportbot.release.preparing.changelogs import file_notes, may_be_news
-from backportbot.release.preparing.other_numbers import left_to_set
+from backportbot.release.preparing.other_numbers import left_to_add, left_to_set
 from backportbot.release.preparing.past_releases import PastReleases
 from backportbot.release.preparing.version_files import set_version
 
@@ -39,10 +39,14 @@ class ReleaseCommits(Struct, frozen=True):
     commands: ProjectCommands
     config: Config
 
-    def make(self, branch: str, parent: Commit, past: PastReleases) -> ReleaseCommit:
+    def make(self, branch: str, parent: Commit, past: PastReleases, *, is_tag_given: bool) -> ReleaseCommit:
         """The version is set first, since a project's command may read it. Notes that the command files stand."""
         tag, before, settings = str(past.coming), self.repository.snapshot(parent), self.config.release
         version = set_version(self.repository, before, past, settings.version_files)
+        for path, later in version.ahead.items():
+            if not is_tag_given and next_tag.is_of_series(str(later), branch):
+                cause = f"the tags of {branch} lead to {tag}, but {path} has {later.bare}"
+                raise UsageError("no_version", f"The next version is unknown: {cause}. Name it with --tag.")
         files = _with_texts(before, version.texts)
         facts = {"tag": tag, "version": past.coming.bare, "branch": branch}
         if ran := self.commands.prepare_release(settings.command, parent.id, files, facts):
@@ -56,8 +60,10 @@ class ReleaseCommits(Struct, frozen=True):
         paths = tuple(sorted(before.differences(files)))
         commit = self._commit(files.write(), parent, tag) if paths else parent
         is_left_to_command = bool(ran) and not version.texts and not settings.version_files
-        other_numbers = left_to_set(self.repository, files, version.lessons)
-        doubts = (*([] if is_left_to_command else version.doubts), *notes.doubts, *other_numbers)
+        by_hand = left_to_set(self.repository, files, version.lessons) + left_to_add(
+            files, version.lessons, past.coming
+        )
+        doubts = (*([] if is_left_to_command else version.doubts), *notes.doubts, *by_hand)
         return ReleaseCommit(commit, paths, doubts, knows_version_files=bool(version.texts))
 
     def as_edited(self, made: ReleaseCommit, parent: Commit, own: Commit) -> ReleaseCommit | None:

@@ -3,20 +3,22 @@
 import re
 from collections.abc import Callable, Sequence
 from datetime import date
+from itertools import dropwhile, takewhile
 
 from backportbot.conventions import versions
 from backportbot.conventions.versions import Version
 from backportbot.engine.diff.text import Lines, has_words, split_lines
 from backportbot.engine.source import changelog
 from backportbot.engine.source.changelog import ChangelogRelease
-from backportbot.release.preparing.dates import redated
+from backportbot.release.preparing.section_headings import first_heading, heading_like, is_same, stepped
 
 Entries = Callable[[], Sequence[str]]  # a line for each change, asked for only where the project wrote none
 
 _LINK = re.compile(r"\[([^\]]+)\]: ")
 _BULLET = re.compile(r" {0,3}[-*+o] +(?=\S)")
-_RULER = re.compile(r"([=\-~^*#+])\1{2,}")
-_REMARK = re.compile(r" +[-\u2013(\[]* *(?:yanked|security|lts)\b[\])]?(?=\s|$)", re.I)
+_ANCHOR = r"\.\. _|<a "
+_COMMENT = re.compile(r"<!--.*?-->", re.S)
+_PLACEHOLDER = re.compile(r"\W*(?:(?:nothing|none|no (?:\w+ )?changes)(?: yet| so far)?|n/a|tb[ad]|todo)\W*", re.I)
 
 
 def version_of(release: ChangelogRelease) -> Version | None:
@@ -24,7 +26,7 @@ def version_of(release: ChangelogRelease) -> Version | None:
 
 
 def has_section(text: str, version: Version) -> bool:
-    return any(_is_same(version_of(release), version) and not release.is_open for release in changelog.releases(text))
+    return any(is_same(version_of(release), version) and not release.is_open for release in changelog.releases(text))
 
 
 def has_open_entries(text: str, coming: Version) -> bool:
@@ -33,42 +35,93 @@ def has_open_entries(text: str, coming: Version) -> bool:
     return row is not None and _has_entries(_split_ending(releases[row].body)[0])
 
 
-def with_section(text: str, coming: Version, today: date, entries: Entries, *, keeps_open_heading: bool) -> str:
-    """Dates the open heading, or adds a section. `keeps_open_heading` leaves an empty one for the next release."""
+def with_section(text: str, coming: Version, today: date, entries: Entries, *, as_released: str) -> str:
+    """Dates the open heading, or adds a section. One stays open if it did in the changelog `as_released` last."""
     if "\r\n" in text and text.count("\r\n") == text.count("\n"):
-        filed = with_section(text.replace("\r\n", "\n"), coming, today, entries, keeps_open_heading=keeps_open_heading)
-        return filed.replace("\n", "\r\n")
+        text, as_released = (each.replace("\r\n", "\n") for each in (text, as_released))
+        return with_section(text, coming, today, entries, as_released=as_released).replace("\n", "\r\n")
     if text.startswith("\ufeff"):
-        return "\ufeff" + with_section(text[1:], coming, today, entries, keeps_open_heading=keeps_open_heading)
+        return "\ufeff" + with_section(text[1:], coming, today, entries, as_released=as_released)
     releases = list(changelog.releases(text if text.endswith("\n") else f"{text}\n"))
     earlier = [each for each in releases if not each.is_open and (its := version_of(each)) and _is_before(its, coming)]
-    model = max(earlier, key=lambda each: (version_of(each) or coming).rank, default=None)
-    row = _own_row(releases, coming)
+    latest_first = sorted(earlier, key=lambda each: (version_of(each) or coming).rank, reverse=True)
+    model = next(iter(latest_first), None)
+    row, resting = _own_row(releases, coming), _resting_body(as_released)
     own = releases[row] if row is not None else None
     if own and not own.is_open and (own.is_dated or not model or not model.is_dated):
-        return text
+        return _with_late_entries(releases, releases.index(own), coming, resting) or text
 
     last = version_of(model) if model else None
     if model and last:
-        heading = _heading_like(model.heading, last, coming, today, ["".join(each.heading) for each in earlier])
+        heading = heading_like(model.heading, last, coming, today, ["".join(each.heading) for each in latest_first[1:]])
     elif own:
-        heading = _first_heading(own.heading, coming, today)
+        heading = first_heading(own.heading, coming, today)
     else:
         return text
-    written, ending = _split_ending(own.body) if own else ([], [])
-    body = own.body if own and _has_entries(written) else _body_like(model, entries()) + ending
+    stays = own is not None and resting is not None and not is_same(version_of(own), coming)
+    body = _without_comments_of(resting if stays else None, own.body) if own else []
+    written, ending = _split_ending(body)
+    if not _has_entries(written):
+        body = _body_like(model, entries()) + ending
     section = ChangelogRelease(coming.bare, heading, body, is_open=False)
     if own and row is not None:
-        stays = keeps_open_heading and not _is_same(version_of(own), coming)
-        releases[row : row + 1] = [own._replace(body=["\n"]), section] if stays else [section]
-    elif model:
-        _insert(releases, section, model, is_oldest_first=earlier[0] is not model and earlier[-1] is model)
-    lines = [line for release in releases for line in release.heading + release.body]
-    return "".join(_with_link(lines, last, coming) if last else lines)
+        releases[row : row + 1] = [own._replace(body=resting), section] if resting and stays else [section]
+    elif model and earlier[0] is not model and earlier[-1] is model:
+        _append(releases, section, model)
+    elif model and last:
+        _insert(releases, section, model, last, coming)
+    return "".join(_with_link(_lines(releases), last, coming) if last else _lines(releases))
 
 
-def _is_same(one: Version | None, other: Version) -> bool:
-    return one is not None and one.rank[:3] == other.rank[:3]
+def _lines(releases: Sequence[ChangelogRelease]) -> Lines:
+    return [line for release in releases for line in release.heading + release.body]
+
+
+def _resting_body(as_released: str) -> Lines | None:
+    """What a release leaves under the open heading, such as empty subheadings. None if it leaves no such heading."""
+    top = changelog.releases(as_released)[1:2]
+    if not top or not top[0].is_open:
+        return None
+    body = _trimmed(list(takewhile(lambda line: not re.match(f"{_ANCHOR}|{_LINK.pattern}", line), top[0].body)))
+    return ["\n"] if _has_entries(body) else [*body, "\n"]
+
+
+def _without_comments_of(resting: Lines | None, body: Lines) -> Lines:
+    """Instructions stay under the open heading."""
+    text = "".join(body)
+    for comment in _COMMENT.findall("".join(resting or ())):
+        text = re.sub(rf"{re.escape(comment)}\n{{0,2}}", "", text, count=1)
+    return split_lines(text)
+
+
+def _with_late_entries(
+    releases: list[ChangelogRelease], row: int, coming: Version, resting: Lines | None
+) -> str | None:
+    """What has come under the open heading since the section was dated ships in this release too."""
+    if (open_row := _own_row(releases[:row], coming)) is None:
+        return None
+    late, above = _split_ending(_without_comments_of(resting, releases[open_row].body))
+    if not _has_entries(late):
+        return None
+    written, ending = _split_ending(releases[row].body)
+    gap = releases[row].body[len(written) : len(releases[row].body) - len(ending)]
+    releases[row] = releases[row]._replace(body=_joined(written, late) + gap + ending)
+    releases[open_row] = releases[open_row]._replace(body=(resting or ["\n"]) + above)
+    return "".join(_lines(releases))
+
+
+def _joined(body: Lines, more: Lines) -> Lines:
+    """Each of the further entries goes last under its own subheading."""
+    topics = changelog.topics(body)
+    for topic in (topic for topic in changelog.topics(more) if _has_entries(topic.lines)):
+        alike = next((each for each in topics if each.heading == topic.heading), None)
+        if alike and (end := len(_trimmed(alike.lines))):
+            alike.lines[end:end] = dropwhile(lambda line: not line.strip(), _trimmed(topic.lines))
+        elif alike:
+            alike.lines[:0] = _trimmed(topic.lines)
+        else:
+            topics.append(changelog.Topic(["\n", *topic.heading], _trimmed(topic.lines)))
+    return [line for topic in topics for line in topic.heading + topic.lines]
 
 
 def _is_before(one: Version, other: Version) -> bool:
@@ -79,7 +132,7 @@ def _own_row(releases: Sequence[ChangelogRelease], coming: Version) -> int | Non
     """The heading with this version, or else an open one that is not another series'."""
     numbered = [(row, release, version_of(release)) for row, release in enumerate(releases) if release.heading]
     for row, _, version in numbered:
-        if _is_same(version, coming):
+        if is_same(version, coming):
             return row
     for row, release, version in numbered:
         if release.is_open and not release.is_stanza and (not version or version.numbers[:2] == coming.numbers[:2]):
@@ -89,64 +142,40 @@ def _own_row(releases: Sequence[ChangelogRelease], coming: Version) -> int | Non
     return None
 
 
-def _insert(
-    releases: list[ChangelogRelease], section: ChangelogRelease, model: ChangelogRelease, *, is_oldest_first: bool
-) -> None:
+def _append(releases: list[ChangelogRelease], section: ChangelogRelease, model: ChangelogRelease) -> None:
+    """Where the oldest release comes first."""
     row = releases.index(model)
-    if is_oldest_first:
-        written, ending = _split_ending(model.body)
-        new, _ = _split_ending(section.body)
-        releases[row : row + 1] = [model._replace(body=[*written, "\n"]), section._replace(body=_trimmed(new) + ending)]
-    else:
-        releases.insert(row, section)
+    written, ending = _split_ending(model.body)
+    new, _ = _split_ending(section.body)
+    releases[row : row + 1] = [model._replace(body=[*written, "\n"]), section._replace(body=_trimmed(new) + ending)]
 
 
-def _heading_like(model: Lines, last: Version, coming: Version, today: date, others: Sequence[str]) -> Lines:
-    heading = [_REMARK.sub("", _stepped(line, last, coming)) for line in model]
-    heading = [redated(line, today, others) or line for line in heading]
-    return _with_rulers_fitted(heading, model)
-
-
-def _first_heading(open_heading: Lines, coming: Version, today: date) -> Lines:
-    """No release shows the form, so only the level is the project's."""
-    title = next(row for row, line in enumerate(open_heading) if has_words(line))
-    marks = re.match(r"[#=]+ |", open_heading[title])
-    rulers = [line for line in open_heading[title + 1 : title + 2] if _RULER.fullmatch(line.strip())]
-    heading = [*open_heading[:title], f"{marks[0] if marks else ''}{coming.bare} - {today.isoformat()}\n", *rulers]
-    return _with_rulers_fitted(heading, open_heading)
-
-
-def _with_rulers_fitted(heading: Lines, model: Lines) -> Lines:
-    """A ruler that was as long as its title stays so, and none is shorter."""
-    was, now = (len(next(filter(has_words, lines)).rstrip()) for lines in (model, heading))
-
-    def fitted(ruler: str) -> str:
-        return ruler[0] * now + "\n" if was <= len(ruler) <= max(was, now) else f"{ruler}\n"
-
-    return [fitted(line.strip()) if _RULER.fullmatch(line.strip()) else line for line in heading]
-
-
-def _stepped(line: str, last: Version, coming: Version) -> str:
-    """The last version becomes the coming one. In a link that compares two, the one before it becomes the last."""
-
-    def step(found: re.Match[str]) -> str:
-        version = versions.find(found[0])
-        if _is_same(version, last):
-            return coming.bare
-        return last.bare if line.startswith("..", found.end()) else found[0]
-
-    return re.sub(r"(?<![\d.])\d+(?:\.\d+)+(?:[-.]?(?:rc|alpha|beta|a|b|post)[-.]?\d+)?", step, line)
+def _insert(
+    releases: list[ChangelogRelease], section: ChangelogRelease, model: ChangelogRelease, last: Version, coming: Version
+) -> None:
+    """The anchor above the last release's heading stays with it, and the new heading gets one like it."""
+    row = releases.index(model)
+    above = releases[row - 1].body
+    written, _ = _split_ending(above)
+    numbers = re.compile(r"(?<!\d){}(?!\d)".format("([-._]?)".join(re.findall(r"\d+", last.digits))))
+    for start in range(len(written), len(above)):
+        if re.match(_ANCHOR, above[start]) and (found := numbers.search(above[start])):
+            anchors = [line.replace(found[0], coming.bare.replace(".", found[1])) for line in above[start:]]
+            releases[row - 1] = releases[row - 1]._replace(body=above[:start] + anchors)
+            section = section._replace(body=section.body + above[start:])
+            break
+    releases.insert(row, section)
 
 
 def _with_link(lines: Lines, last: Version, coming: Version) -> Lines:
     """Where a list at the end gives each heading its link, the new one gets one, and the open one's moves on."""
     labels = {row: found[1] for row, line in enumerate(lines) if (found := _LINK.match(line))}
-    if any(_is_same(versions.parse(label), coming) for label in labels.values()):
+    if any(is_same(versions.parse(label), coming) for label in labels.values()):
         return lines
     linked = []
     for row, line in enumerate(lines):
-        if _is_same(versions.parse(labels.get(row, "")), last):
-            linked += [_stepped(line, last, coming), line]
+        if is_same(versions.parse(labels.get(row, "")), last):
+            linked += [stepped(line, last, coming), line]
         elif "unreleased" in labels.get(row, "").casefold():
             linked.append(line.replace(f"{last.bare}..", f"{coming.bare}.."))
         else:
@@ -155,7 +184,8 @@ def _with_link(lines: Lines, last: Version, coming: Version) -> Lines:
 
 
 def _has_entries(body: Lines) -> bool:
-    return any(has_words(line) for topic in changelog.topics(body) for line in topic.lines)
+    topics = changelog.topics(split_lines(_COMMENT.sub("", "".join(body))))
+    return any(has_words(line) and not _PLACEHOLDER.fullmatch(line) for topic in topics for line in topic.lines)
 
 
 def _body_like(model: ChangelogRelease | None, entries: Sequence[str]) -> Lines:
@@ -172,7 +202,7 @@ def _split_ending(body: Lines) -> tuple[Lines, Lines]:
     """A section's own lines, and the links and anchors after them."""
     end = len(body)
     for row in range(len(body) - 1, -1, -1):
-        if re.match(r"\[[^\]]+\]: |\.\. _|<a |<!--", body[row]):
+        if re.match(f"{_LINK.pattern}|{_ANCHOR}|<!--", body[row]):
             end = row
         elif body[row].strip():
             break

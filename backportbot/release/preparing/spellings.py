@@ -3,9 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import NamedTuple, Protocol
 
 from backportbot.conventions.versions import Numbers, Version, numbers_in
+from backportbot.release.preparing.dates import DATE, redated
 
 _STAGE = (
     r"dev(?:el)?|snapshot|alpha|beta|rc|pre(?:view)?|post|final|release|stable|ga|git|next|nightly|unreleased|a|b|m"
@@ -125,7 +127,19 @@ class OneNumber:
         return str(padded(version.numbers, self.index + 1)[self.index])
 
 
-_DOTTED = Dotted()
+class ReleaseDay:
+    """A date beside the version, as in the title of a manual page."""
+
+    pattern = DATE
+
+    def holds(self, text: str, version: Version) -> bool:
+        return True
+
+    def write(self, model: str, version: Version) -> str:
+        return redated(model, date.today()) or model
+
+
+_DOTTED, _DAY = Dotted(), ReleaseDay()
 _WHOLE: Sequence[Spelling] = (_DOTTED, Listed(), Hexadecimal(0), Hexadecimal(8), Decimal(100), Decimal(1000))
 
 
@@ -157,6 +171,9 @@ class VersionLine(NamedTuple):
         found = re.fullmatch(self._pattern, over)
         if not found:
             return "".join(text + value for text, value in zip(self.texts, [*values, ""], strict=True))
+        compared = zip(self.slots, found.groups(), values, strict=True)
+        if all(old == new for slot, old, new in compared if slot.spelling is not _DAY):
+            return over  # it keeps the day on which it was set
         for group in range(len(values), 0, -1):
             over = over[: found.start(group)] + values[group - 1] + over[found.end(group) :]
         return over
@@ -189,13 +206,20 @@ def version_line(line: str, version: Version, spellings: Sequence[Spelling] = _W
         for found in re.finditer(spelling.pattern, line)
         if spelling.holds(found[0], version)
     ]
+    if not holding:
+        return None
+    days = [(found, _DAY) for found in re.finditer(DATE, line) if not _overlaps(found, holding)]
     texts, slots, end = [], [], 0
-    for found, spelling in sorted(holding, key=lambda each: each[0].start()):
+    for found, spelling in sorted([*holding, *days], key=lambda each: each[0].start()):
         if found.start() >= end:
             texts.append(line[end : found.start()])
             slots.append(Slot(spelling, found[0]))
             end = found.end()
-    return VersionLine((*texts, line[end:]), tuple(slots)) if slots else None
+    return VersionLine((*texts, line[end:]), tuple(slots))
+
+
+def _overlaps(found: re.Match[str], others: Sequence[tuple[re.Match[str], Spelling]]) -> bool:
+    return any(other.start() < found.end() and found.start() < other.end() for other, _ in others)
 
 
 def _packed(version: Version, base: int) -> int:

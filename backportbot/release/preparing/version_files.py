@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from backportbot.changes.branches import Branches
-from backportbot.conventions import versions
+from backportbot.conventions import next_tag, versions
 from backportbot.conventions.categories import path_matches
 from backportbot.conventions.versions import Version
 from backportbot.git.remote import Remote
@@ -15,6 +15,7 @@ from backportbot.git.snapshot import Snapshot
 from backportbot.release.preparing.learning import Lesson, held_in, lesson, lines_of
 from backportbot.release.preparing.past_releases import PastRelease, PastReleases
 from backportbot.release.preparing.places import Place, places_at
+from backportbot.release.preparing.spellings import padded
 
 _LESSONS = 3  # releases that may each show nothing, as when someone forgot to set the version
 
@@ -23,6 +24,7 @@ class VersionEdits(NamedTuple):
     texts: dict[str, str]  # by path, for each file that holds the version, even if it has the right one
     doubts: list[str]
     lessons: list[Lesson]
+    ahead: dict[str, Version]  # by path, for each file that had a later version
 
 
 def set_version(repository: Repository, files: Snapshot, past: PastReleases, named: Sequence[str]) -> VersionEdits:
@@ -45,7 +47,7 @@ def set_version(repository: Repository, files: Snapshot, past: PastReleases, nam
     edited: dict[str, list[str]] = {}
     for place in places:
         lines = lines_of(files, place.path)
-        for row in (rows := place.row_in(lines)):
+        for row in (rows := place.own_rows(lines, past.current)):
             edited.setdefault(place.path, list(lines))[row] = place.line.write(past.coming, over=lines[row])
         if not rows:
             cure = "If the version has moved, name its file in release.version_files."
@@ -54,7 +56,25 @@ def set_version(repository: Repository, files: Snapshot, past: PastReleases, nam
         if path in edited and edited[path].count(between_releases) == 1 and past.coming.is_stable:
             edited[path][edited[path].index(between_releases)] = released
     texts = {path: "\n".join(lines) for path, lines in edited.items()}
-    return VersionEdits(texts, list(dict.fromkeys(doubts)), lessons)
+    later = {path: _later_version(places, path, lines_of(files, path), past) for path in edited}
+    ahead = {path: version for path, version in later.items() if version}
+    return VersionEdits(texts, list(dict.fromkeys(doubts)), lessons, ahead)
+
+
+def _later_version(places: Sequence[Place], path: str, lines: Sequence[str], past: PastReleases) -> Version | None:
+    """The one that all of a file's places have, if it comes after the coming one. It is spelt as a tag."""
+    held = [
+        (place, lines[row]) for place in places if place.path == path for row in place.own_rows(lines, past.current)
+    ]
+    coming = padded(past.coming.numbers)
+    written = [padded(version.numbers) for _, line in held for _, version in versions.find_all(line)]
+    # A version that is split or packed cannot be read off, so the next of each kind is tried.
+    steps = [padded((*coming[:index], number + 1), len(coming)) for index, number in enumerate(coming)]
+    for numbers in (numbers for numbers in (*written, *steps) if numbers > coming):
+        version = past.coming.with_numbers(numbers)
+        if all(place.line.holds(line, version) for place, line in held):
+            return version
+    return None
 
 
 class VersionCheck(Struct, frozen=True):
@@ -70,10 +90,13 @@ class VersionCheck(Struct, frozen=True):
             return
         files = self.repository.snapshot(self.branches.tip(branch))
         past = PastReleases(self.repository, self.branches, self.remote, coming)
-        for path, text in set_version(self.repository, files, past, self.named).texts.items():
+        edits = set_version(self.repository, files, past, self.named)
+        for path, text in edits.texts.items():
             pairs = zip(lines_of(files, path), text.split("\n"), strict=True)
             if wrong := [line for line, right in pairs if line != right and not _is_same_prerelease(line, coming)]:
                 cure = f"`backportbot prepare {branch} --tag {tag}` sets it."
+                if (later := edits.ahead.get(path)) and next_tag.is_of_series(str(later), branch):
+                    cure = f"To release that, use --tag {later}."
                 yield f"{path} on {branch} disagrees with {tag}: it says `{wrong[0].strip()}`. {cure}"
 
 
@@ -83,7 +106,10 @@ def _is_same_prerelease(line: str, coming: Version) -> bool:
 
 
 def _lessons(repository: Repository, releases: Sequence[PastRelease]) -> list[Lesson]:
-    """Those of the last two releases. That of a series' first release is thin, so the patch before it adds its own."""
+    """Those of the last two releases, since only the one before shows a place that the last one forgot.
+
+    That of a series' first release is thin, so the patch before it adds its own.
+    """
     lessons: list[Lesson] = []
     for age, release in enumerate(releases[:_LESSONS]):
         lessons.append(lesson(repository, releases[age:]))
@@ -109,7 +135,7 @@ def _learned_places(
 
 def _is_kept_up(place: Place, lines: Sequence[str], taken: set[tuple[str, int]], past: PastReleases, age: int) -> bool:
     """What only an older release shows counts if the line is up to date, or if one release alone forgot it."""
-    current = [past.newest_first[0].version, past.coming]
+    current = past.current
     if age == 1 and place.is_named_version:
         current.append(past.newest_first[1].version)
     rows = (row for row in place.row_in(lines) if (place.path, row) not in taken)
