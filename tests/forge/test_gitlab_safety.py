@@ -125,6 +125,8 @@ def test_a_remote_alone_earns_no_token(lab):
         ("https://other.example/a/b/c", "git.example", "https://other.example", False),
         ("http://git.example:8080/a/b/c", "git.example", "https://git.example", True),
         ("ssh://git@alias:2222/a/b/c.git", "git.example", "https://git.example", True),
+        ("git@salsa.debian.org:a/b/c.git", "git.example", "https://salsa.debian.org", False),
+        ("git@gitlab.com-work:a/b/c.git", "gitlab.com", "https://gitlab.com", True),
         ("https://git.example/lab/a/b/c.git", "https://git.example/lab/", "https://git.example/lab", True),
     ],
 )

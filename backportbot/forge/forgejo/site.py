@@ -9,6 +9,7 @@ from backportbot.dialects import Dialect
 from backportbot.dialects.forgejo import FORGEJO
 from backportbot.errors import BackportbotError, UsageError
 from backportbot.forge.actions import workflow_triggers
+from backportbot.forge.detect import kind_of
 from backportbot.forge.events import Event, Trigger
 from backportbot.forge.forgejo import workflows
 from backportbot.forge.forgejo.client import Forgejo
@@ -50,7 +51,9 @@ class ForgejoSite:
         host = host_in(self._url)
         if self.is_in_ci or host == host_in(server):
             return True
-        return not self._url.lower().startswith("http") and host not in map(host_in, _PUBLIC_SERVERS.values())
+        if self._url.lower().startswith("http"):
+            return False
+        return host.startswith(f"{host_in(server)}-") or kind_of(self._url) not in ("forgejo", "gitea")
 
     @property
     def is_in_ci(self) -> bool:

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from backportbot.forge.detect import kind_of
 from backportbot.forge.hosting import host_in, path_in, server_in, server_named, variable
 
 _CLOUD = "https://gitlab.com"
@@ -39,5 +40,7 @@ def _is_elsewhere(url: str, server: str) -> bool:
         return False
     if variable("GITLAB_CI") and path_in(url, server) == variable("CI_PROJECT_PATH"):
         return False  # a runner may clone from another address
-    # An SSH host may be an alias, or the server's name for SSH alone.
-    return url.lower().startswith("http") or host in _CLOUD_HOSTS or host.startswith("gitlab.")
+    if url.lower().startswith("http") or host in _CLOUD_HOSTS:
+        return True
+    # An SSH host may be an alias such as gitlab.com-work, or the server's name for SSH alone, unless it is known.
+    return not host.startswith(f"{host_in(server)}-") and kind_of(url) == "gitlab"
