@@ -106,6 +106,14 @@ def test_doctor_and_why_know_gitlabs_job(lab):
     assert row["catch_up"]
     assert "of the job backportbot, which has not ended" in row["run"]
 
+    hourly = lab.repo.schedules.pop()
+    lab.repo.schedules += [hourly | {"active": False}, hourly | {"description": "Backportbot sweep"}]
+    assert not lab.run("why", pull.number).row["catch_up"]
+    assert "No schedule starts it" in lab.run("doctor").out
+
+    forward = lab.fix("b", base="rel", labels=["backport main"])
+    assert "a push to rel reads no labels" in lab.run("why", forward.number).row["run"]
+
     lab.commit("main", "Rename the stages", {".gitlab-ci.yml": "stages: [a]\ninclude: .gitlab/*.yml\n"})
     assert "is none of yours" in lab.run("doctor", env=lab.job_env()).out
 

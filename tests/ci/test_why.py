@@ -76,6 +76,29 @@ def a_checklist_line(world):
 
 
 @situation("due")
+def a_command_on_the_tracking_issue(world):
+    return listed(world, "/accept #{}")
+
+
+@situation("no_write_access")
+def a_stranger_s_command_on_the_tracking_issue(world):
+    return listed(world, "/accept #{}", "contributor")
+
+
+@situation("mistyped")
+def a_command_in_the_description(world):
+    return world.fix(body="Mends it.\n\n/backport rel")
+
+
+@situation("skip_label")
+def a_command_and_a_skip_label_before_the_merge(world):
+    settle(world, f"[targets]\nskip_labels = ['hold']\n{LISTED}")
+    pull = world.propose("Fix a", {"a.txt": lines("a", l3="fixed")}, labels=["hold"])
+    world.repo.comment(pull, "/backport rel")
+    return pull
+
+
+@situation("due")
 def a_closed_backport_asked_for_again(world):
     pull, backport = backported(world)
     world.repo.close(backport)
@@ -342,6 +365,24 @@ def test_a_writer_s_command_outlasts_a_triager_s_label_until_the_merge(bot):
     assert bot.run("why", pull.number, "--to", "rel").row["answer"] == "not_merged"
     bot.repo.merge(pull)
     assert opened_by(bot, events.push(bot)) == {"rel"}
+
+
+def test_the_advice_promises_nothing_that_a_merge_will_not_do(bot):
+    bot.cut("feature")
+    pull = bot.propose("Fix a", {"a.txt": lines("a", l3="fixed")}, base="feature")
+    bot.repo.comment(pull, "/backport rell")
+    bot.repo.comment(pull, "/backport rel")
+    rows = bot.run("why", pull.number).rows
+    assert [row["target"] for row in rows] == ["rel", "old"]
+    assert "then merge feature into main" in rows[0]["advice"]
+
+
+def test_no_label_is_advised_on_an_upstream_s_pull_request(bot):
+    own, bot.repo = bot.repo, bot.hub.create("up/r")
+    bot.repo.git("fetch", own.path, "refs/heads/*:refs/heads/*")
+    pull, bot.repo = bot.fix(labels=ASK), own
+    settle(bot, f'[repository]\nupstream = "up/r"\n{LISTED}')
+    assert "tracking issue" in bot.run("why", pull.number, "--to", "rel").row["advice"]
 
 
 def test_a_reader_s_token_does_not_guess_who_may_ask(bot):

@@ -62,6 +62,11 @@ def test_where_a_team_only_reads_a_writer_is_proven_by_watching(project, open_fo
     assert writers(open_forge(project)) == ["maintainer", "pusher"]
 
 
+def test_why_does_not_deny_what_is_only_unproven(project):
+    project.comment(1, "/backport rel", by="idler")
+    assert project.world.run("why", 1, "--to", "rel", env=project.env("bot")).row["answer"] == "unseen"
+
+
 def test_an_admin_is_told_who_may_write(project, open_forge):
     assert writers(open_forge(project, "owner")) == ["owner", "maintainer", "pusher", "idler"]
 
@@ -190,6 +195,7 @@ JOB = {"FORGEJO_ACTIONS": "true", "GITHUB_SERVER_URL": "https://git.example.com"
         ("https://git.example.com/o/r", OWN, "https://git.example.com", "own"),
         ("git@alias:o/r", OWN, "https://git.example.com", "own"),
         ("https://other.example.com/o/r", OWN, "https://other.example.com", None),
+        ("git@code.ffmpeg.org:o/r", OWN, "https://code.ffmpeg.org", None),
         ("git@codeberg.org:o/r", OWN, "https://codeberg.org", None),
         ("https://codeberg.org/o/r", {"FORGEJO_TOKEN": "own"}, "https://codeberg.org", "own"),
         ("http://codeberg.org/o/r", {"FORGEJO_TOKEN": "own"}, "http://codeberg.org", None),

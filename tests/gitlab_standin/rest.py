@@ -508,6 +508,11 @@ def tag(call, name):
     return {"name": name, "commit": tagged, "target": target, "protected": False}
 
 
+@route("GET", "/pipeline_schedules")
+def pipeline_schedules(call):
+    return [{"id": number} | schedule for number, schedule in enumerate(call.repo.schedules, 1)]
+
+
 @route("GET", "/pipelines")
 def pipelines(call):
     found = [shapes.pipeline(call.repo, run) for run in reversed(call.repo.pipelines)]

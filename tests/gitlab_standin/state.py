@@ -161,6 +161,7 @@ class Project(BareRepository):
         self.merge_method = "merge"  # for merges through the API: or "rebase_merge", or "ff"
         self.needs_green_pipeline = False
         self.has_issues, self.visibility = True, "public"
+        self.schedules = [{"description": "Hourly", "ref": "refs/heads/main", "cron": "0 * * * *", "active": True}]
         self.page_size = 100
         self.parent = None  # of a fork
 

@@ -24,6 +24,7 @@ class Case(NamedTuple):
     outcome: Outcome | None
     is_tried: bool  # whether the outcome is an unattended run's own
     is_online: bool
+    has_own_pull: bool  # no run reads the labels and comments of an upstream's pull request
 
     @property
     def counting(self) -> list[Request]:
@@ -51,11 +52,17 @@ class Answers(Struct, frozen=True):
         if not case.outcome and case.target and self.config.branch(case.target).frozen:
             return Said("frozen", "It is not merged yet, and the branch is frozen.", "Wait for the freeze to end.")
         if not case.outcome:
-            return Said("not_merged", "It is not merged yet.", "Merge it, and the backport follows.")
+            return Said("not_merged", "It is not merged yet.", self._how_to_land(case.change))
         if case.change.awaits_trunk:
             advice = f"Merge that branch into {self.branches.trunk}, or pick it now:"
             return Said("feature_branch", "It was merged into a feature branch, and waits for it.", advice, "pick")
         return _tried(case.outcome)
+
+    def _how_to_land(self, change: Change) -> str:
+        branches, base = self.branches, change.pull.base if change.pull else self.branches.trunk
+        if base == branches.trunk or branches.holds_releases(base):
+            return "Merge it, and the backport follows."
+        return f"Merge it, then merge {base} into {branches.trunk}, and the backport follows."
 
     def _missing_branch(self, target: str | None) -> Said | None:
         if target is None or target in self.branches.names:
@@ -74,13 +81,16 @@ class Answers(Struct, frozen=True):
         if not case.is_online:
             advice = f"Run it online. {dialects.current().token_cure}"
             return Said(Obstacle.UNSEEN, "Labels, comments and checklists were not seen.", advice)
-        if case.counting and not case.outcome and not self._skip_labels(case):
+        if case.counting and not case.outcome:
             return None
         if refused := [request for request in case.requests if request.obstacle]:
             # A real request says more than one that only looks like it.
             return self._refusal(min(reversed(refused), key=lambda each: each.obstacle is Obstacle.MISTYPED), case)
         if case.counting:
             return None
+        if case.change.pull and not case.has_own_pull and case.target:
+            reason = "No run reads the upstream's labels and comments."
+            return Said("not_asked", reason, "List it on the tracking issue, or pick it:", "pick")
         if not case.change.pull or not case.target:
             return Said("not_asked", "Nothing asks for a backport.", "Pick it:" if case.target else None, "pick")
         if not self.branches.is_active(case.target):
@@ -91,11 +101,11 @@ class Answers(Struct, frozen=True):
     def _refusal(self, request: Request, case: Case) -> Said:
         obstacle, branch = request.obstacle, request.branch or "BRANCH"
         assert obstacle
-        again = f"comment `/backport {branch}`" if case.change.pull else "list it on the tracking issue"
+        again = f"comment `/backport {branch}`" if case.has_own_pull else "list it on the tracking issue"
         match obstacle:
             case Obstacle.MISTYPED if request.kind == "comment":
                 reason = "That is no command: one starts its line with a slash, outside quotes and code."
-                return Said(obstacle, reason, f"Comment `/backport {branch}`.")
+                return Said(obstacle, request.detail or reason, f"Comment `/backport {branch}`.")
             case Obstacle.MISTYPED:
                 reason = f"The {request.kind} matches none of targets.{request.kind}_patterns."
                 return Said(obstacle, reason, f"Add the label {self._label(branch)!r}.")

@@ -1,6 +1,7 @@
 """Rehearses what an unattended run does with one change, and says what came of it on each target."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -14,6 +15,7 @@ from backportbot.config import Config
 from backportbot.conventions import targets
 from backportbot.model import Change
 from backportbot.model.reports import Explanation
+from backportbot.model.requests import Request
 from backportbot.render.invocation import Invocation
 
 _AWAITING_A_RUN = ("due", "deferred", "not_merged", "feature_branch")
@@ -29,13 +31,14 @@ class Explainer(Struct, frozen=True):
     def explain(self, change: Change, only: Sequence[str]) -> list[Explanation]:
         branches, pull = self.duties.branches, change.pull
         asked = self.finder.on_pull(pull) if pull and not self.duties.places.upstream else Asked()
-        asked.requests += self.finder.on_checklists(change, branches.existing(self.config.branches))
+        self.finder.add_from_tracking_issues(asked, change, branches.existing(self.config.branches))
+        asked.mark_unproven(self.finder.commands.forge)
         if self.finder.commands.forge.hides_permissions:
             asked, rehearsed = asked.in_doubt(), {}
         else:
             rehearsed = self._rehearse(change, asked)
 
-        named = list(dict.fromkeys(request.branch for request in asked.requests))
+        named = list(dict.fromkeys(request.branch for request in asked.requests if not _is_corrected(request, asked)))
         usual = self.config.branches or sorted(filter(branches.holds_releases, branches.names))
         others = [branch for branch in usual if branch not in named and not (pull and branch == pull.base)]
         shown: list[str | None] = [*only] or [*named, *others] or [None]
@@ -46,8 +49,8 @@ class Explainer(Struct, frozen=True):
         found: dict[str | None, Outcome] = {}
         if not change.commits:
             return found
-        if change.pull and (wanted := standing(asked.served_on_sight)):
-            found |= {each.assessment.target: each for each in self.duties.attempt(change.pull, wanted, {})}
+        if wanted := standing(asked.served_on_sight):
+            found |= {each.assessment.target: each for each in self._attempt(change, wanted)}
         for branch in self.duties.branches.existing(self.config.branches):
             is_listed = any(each.kind == "checklist" and each.branch == branch for each in asked.requests)
             is_queued = targets.states(self.config, change.labels, branch).keys() & {"queued", "failed", "conflict"}
@@ -59,6 +62,12 @@ class Explainer(Struct, frozen=True):
                     found[branch] = outcome
                     asked.caught_up.add(branch)
         return found
+
+    def _attempt(self, change: Change, wanted: Mapping[str, datetime]) -> list[Outcome]:
+        if change.pull:
+            return self.duties.attempt(change.pull, wanted, {})
+        order = Order(asked={(change.keys[0], target): at for target, at in wanted.items()}, unattended=True)
+        return self.duties.picks.backport({target: [change] for target in wanted}, order, {})
 
     def _look(self, change: Change, target: str | None) -> Outcome | None:
         """Where a change stands on a branch for which no run would try it."""
@@ -72,7 +81,8 @@ class Explainer(Struct, frozen=True):
         requests = [request for request in asked.requests if request.branch == target]
         outcome = rehearsed or self._look(change, target)
         is_online = self.finder.commands.forge.is_online
-        case = answers.Case(change, target, requests, outcome, bool(rehearsed), is_online)
+        is_read = bool(change.pull) and not self.duties.places.upstream
+        case = answers.Case(change, target, requests, outcome, bool(rehearsed), is_online, is_read)
         said = answers.Answers(self.config, self.duties.branches, self.duties.requests).to(case)
 
         run, advice, verb = None, said.advice, said.verb
@@ -104,3 +114,10 @@ class Explainer(Struct, frozen=True):
         if not verb or not target:
             return None
         return self.invocation.line(verb, str(change.number or change.keys[0]), "--to", target)
+
+
+def _is_corrected(request: Request, asked: Asked) -> bool:
+    """Whether it is a comment that named no branch, and a request that counts has followed it."""
+    if request.branch or not request.at:
+        return False
+    return any(at > request.at for at in standing(asked.requests).values())

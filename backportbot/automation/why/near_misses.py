@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 
+from msgspec.structs import replace
+
 from backportbot.config import Config
-from backportbot.conventions import targets
+from backportbot.conventions import comment_commands, targets
 from backportbot.model import Comment, Pull
 from backportbot.model.requests import Obstacle, Request
 
@@ -46,10 +48,17 @@ def in_comment(comment: Comment, branches: Sequence[str]) -> Iterator[Request]:
             return
 
 
+def in_description(pull: Pull, branches: Sequence[str]) -> Iterator[Request]:
+    for command in (command for command in comment_commands.parse(pull.body) if command.name == "backport"):
+        detail = "A command counts in a comment, and not in the description."
+        request = Request("comment", f"/backport {command.text}".strip(), None, pull.author.login, detail=detail)
+        yield from _mistyped(request, mentioned(command.text, branches))
+
+
 def _mistyped(request: Request, meant: Sequence[str]) -> Iterator[Request]:
     branches: Sequence[str | None] = meant or (None,)
     for branch in branches:
-        yield Request(request.kind, request.text, branch, request.by, request.at, Obstacle.MISTYPED)
+        yield replace(request, branch=branch, obstacle=Obstacle.MISTYPED)
 
 
 def mentioned(text: str, branches: Sequence[str]) -> list[str]:

@@ -29,6 +29,8 @@ class Runs:
         if not self.triggers:
             return f"No {self._unit} on {self._default} runs backportbot."
         trigger = _trigger(change, counting)
+        if trigger == "merge" and (unheard := self._why_the_merge_is_unheard(change, counting)):
+            return unheard
         if not (file := self.triggers.get(trigger)):
             return f"No {self._unit} on {self._default} starts on a {trigger}."
         if not change.commits or change.awaits_trunk:
@@ -36,6 +38,14 @@ class Runs:
         if trigger == "merge" and (result := self._result(change, file)):
             return result
         return f"The {trigger} should have started the {self._unit} {file}."
+
+    def _why_the_merge_is_unheard(self, change: Change, counting: Sequence[Request]) -> str | None:
+        if all(request.kind == "checklist" for request in counting):
+            return "The merge's run reads no tracking issue, so it waits for the catch-up."
+        base = change.pull.base if change.pull else ""
+        if self._branches.holds_releases(base) and "label" not in self.triggers:  # it hears only of the push
+            return f"The run for a push to {base} reads no labels, so it waits for the catch-up."
+        return None
 
     def _result(self, change: Change, file: str) -> str | None:
         if not change.landed:

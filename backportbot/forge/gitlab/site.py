@@ -8,7 +8,7 @@ from backportbot.config import Network
 from backportbot.dialects.gitlab import GITLAB
 from backportbot.errors import BackportbotError, UsageError
 from backportbot.forge.events import Event, Trigger
-from backportbot.forge.gitlab import ci_file, events, hosting
+from backportbot.forge.gitlab import ci_file, events, hosting, schedules
 from backportbot.forge.gitlab.client import GitLab
 from backportbot.forge.gitlab.projects import Project, Projects
 from backportbot.forge.gitlab.transport import Transport
@@ -71,7 +71,10 @@ class GitLabSite:
         return GitLab(Project(self._projects, path), bots)
 
     def triggers(self, files: Files, trunk: str) -> dict[Trigger, str]:
-        return ci_file.of_the_bot(files)
+        found = ci_file.of_the_bot(files)
+        if "schedule" in found and not self._is_scheduled:
+            del found["schedule"]
+        return found
 
     def read_event(self, name: str, payload: Mapping[str, Any]) -> Event | None:
         return events.read(name, payload)
@@ -82,6 +85,10 @@ class GitLabSite:
     @cached_property
     def _host(self) -> hosting.Host | None:
         return hosting.host_of(self._url)
+
+    @cached_property
+    def _is_scheduled(self) -> bool:
+        return not self.token or schedules.may_start_a_catch_up(Project(self._projects, self.home(self._url)))
 
     def _credentials(self) -> tuple[str, str]:
         token = self.need_token()
