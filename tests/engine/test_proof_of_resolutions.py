@@ -65,6 +65,32 @@ def test_a_strict_parser_reads_nothing_of_a_file_that_it_refuses():
     assert not source_file("a.yml", "{{- if x }}\na: [\n").is_readable_at([1])
 
 
+# A text with a place; what stands there on the branch, on the trunk, and after the fix; and the status.
+SEAMS = [
+    ("a.py", 'A = [\n  "x",\n%s]\n', '  "y"\n', '  "y",\n  "z",\n', '  "y",\n  "z",\n  "fix",\n', "suggested"),
+    ("a.py", 'A = [\n  "x",\n%s]\n', '  "y",\n', '  "y",\n  "z",\n', '  "y",\n  "z",\n  "fix",\n', "resolved"),
+    ("a.sh", "run \\\n%sup\n", " -b\n", " -b \\\n -c\n", " -b \\\n -f \\\n -c\n", "suggested"),
+    ("a.c", "void f() {\n  a();\n%s  b();\n}\n", "  if (x)\n", "  t();\n", "  t();\n  fix();\n", "suggested"),
+    ("a.ini", "[a]\nx = 1\n%s[c]\n", "", "[b]\ny = 2\n", "[b]\ny = 2\nfix = 3\n", "suggested"),
+    ("a.ini", "[a]\nx = 1\n%s[c]\n", "", "y = 2\n", "y = 2\nfix = 3\n", "resolved"),
+    ("a.py", "if a:\n  b()\n%sz()\n", "", "if c:\n  d()\n", "if c:\n  d()\nelse:\n  fix()\n", "suggested"),
+    ("a.gradle", "use 'a:1'\nuse 'b:1'\n%suse 'z:1'\n", "use 'k:1'\n", "", "use 'k:2'\n", "suggested"),
+    ("a.gradle", "use 'a:1'\nuse 'b:1'\n%suse 'z:1'\n", "use 'k:1'\n", "", "use 'm:1'\n", "resolved"),
+    ("a.js", "ask();\nbind();\n%swait();\n", "free();\n", "", "use();\n", "suggested"),
+]
+
+
+@pytest.mark.parametrize(("path", "text", "own", "before", "after", "status"), SEAMS)
+def test_a_line_must_mean_what_it_did_among_its_new_neighbours(histories, path, text, own, before, after, status):
+    start, branch, trunk, fix = ({path: text % part} for part in ("", own, before, after))
+    assert histories.play(start, branch=[branch], trunk=[trunk], fix=fix)[0] == status
+
+
+def test_new_lines_end_as_the_branchs_do(histories):
+    played = histories.play({"a.c": "a();\r\n"}, trunk=[{"a.c": "a();\n"}], fix={"a.c": "a();\nb();\n"})
+    assert played == ("resolved", {"a.c": "a();\r\nb();\r\n"})
+
+
 def warnings_of(histories, start, own, *trunk):
     fork = histories.commit(None, start)
     tip, fix = histories.commit(fork, own), histories.chain(fork, *trunk)

@@ -20,6 +20,7 @@ class DoubtKind(StrEnum):
     MARKER = auto()
     REPEAT = auto()
     MISFILED = auto()
+    MISPLACED = auto()
     OMISSION = auto()
     EXTRA = auto()
     NAME = auto()

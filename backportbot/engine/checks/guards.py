@@ -13,6 +13,7 @@ from backportbot.engine.checks.doubts import Doubt, DoubtKind
 from backportbot.engine.checks.fit import name_doubts
 from backportbot.engine.checks.missing_names import missing_names
 from backportbot.engine.checks.parent_files import missing_parents
+from backportbot.engine.checks.placement import misplaced_lines
 from backportbot.engine.checks.rules import Rule, RuleKind, Waiver, rules_of_kind, rules_spared
 from backportbot.engine.diff.conflict_hunks import ConflictHunk, marker_count
 from backportbot.engine.diff.text import Lines, names_in
@@ -58,8 +59,9 @@ def _guards(repository: Repository, proposal: ProposedStep) -> list[Callable[[],
     step = proposal.step
     files = picked_files(step)
     adapted = {adaptation.path for adaptation in proposal.adaptations}
-    # What a person wrote for this branch has had the look that the guard on size asks for.
-    unseen = adapted - proposal.paths_of([Rule.BY_HAND]) - _only_placed(proposal)
+    # What a person wrote for this branch has had the look that the guards on size and place ask for.
+    by_rules = adapted - proposal.paths_of([Rule.BY_HAND])
+    unseen = by_rules - _only_placed(proposal)
 
     @cache
     def syntax() -> list[Doubt]:
@@ -73,6 +75,7 @@ def _guards(repository: Repository, proposal: ProposedStep) -> list[Callable[[],
     return [
         names,
         lambda: (doubt for file in files if file.path in adapted for doubt in _damage(file)),
+        lambda: (doubt for file in files if file.path in by_rules for doubt in misplaced_lines(file)),
         syntax,
         lambda: (doubt for file in files for doubt in double_keys(file)),
         lambda: missing_parents(repository, step, files),

@@ -11,8 +11,7 @@ from backportbot.engine.diff.text import names_in
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import source_file
-from backportbot.engine.source.languages import has_names, language_of, plain
-from backportbot.engine.source.languages.formats import CMAKE
+from backportbot.engine.source.languages import has_names, is_prose, language_of, plain
 from backportbot.git.objects import Objects
 from backportbot.git.repository import Repository
 from backportbot.model import Entry
@@ -22,13 +21,12 @@ _NAME_LIKE = re.compile(r"[A-Za-z0-9]_[A-Za-z0-9]|[a-z][A-Z]")
 _ONLY_WORDS = re.sub(rb"\W", b" ", bytes(range(256)))
 _FIRST_BATCH = 50  # files; common names turn up early
 _FEW_NAMES = 10  # searching for each of these costs less than splitting a file into words
-_PROSE = (".md", ".rst", ".txt")
 
 
 def missing_names(repository: Repository, step: Step, files: Sequence[PickedFile]) -> dict[str, list[str]]:
     """By path. A name that the trunk lacked too is the fix's own, or comes from outside the repository."""
     files = [file for file in files if not file.is_minified]
-    files_of_code = [file for file in files if not file.path.endswith(_PROSE) or language_of(file.path) is CMAKE]
+    files_of_code = [file for file in files if not is_prose(file.path)]
     known_names = cache(names_in)
     missing: dict[str, set[str]] = defaultdict(set)
     # For each kind of file that may declare them: the names to search for, each with its users.

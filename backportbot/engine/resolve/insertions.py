@@ -1,5 +1,6 @@
 """Finds the place, in the branch's side of a hunk, for lines that the fix adds."""
 
+import posixpath
 import re
 
 from backportbot.engine.checks.rules import Rule
@@ -13,6 +14,8 @@ from backportbot.engine.source.languages import plain
 # What belongs to the definition after it, or to the end of the file.
 _STAYS_BELOW = re.compile(r"\s*@[\w.]+(?:\(.*)?\s*$|if __name__ ==")
 _LEAVES = re.compile(r"\s*(?:return|break|continue|goto|raise|throw)\b")
+_FIELD = re.compile(r"[\w./@-]+")
+_CALL = re.compile(r"\s*[\w.:>-]+\(.*\);?\s*")
 _NEIGHBOURS_READ = 2  # on each side, to see whether a list is sorted
 _SORTED_BY_DESIGN = 3  # of those neighbours; fewer are in order by chance
 
@@ -135,6 +138,8 @@ class Insertion:
         below = list(filter(is_entry, self._below_gap()[:_NEIGHBOURS_READ]))
         if len(above) + len(below) < _SORTED_BY_DESIGN or not all(map(is_entry, self._in_gap + new)):
             return False
+        if not _are_separate_entries(self._in_gap, new, above + below):
+            return False
         return _is_sorted(above + self._in_gap + below) and _is_sorted(above + new + below)
 
     def _in_gap_at(self, new: Lines, *, goes_first: bool) -> Edit:
@@ -146,6 +151,19 @@ class Insertion:
 
     def _below_gap(self) -> Lines:
         return [*self._hunk.ours[self._gap.stop :], *self._hunk.setting.after]
+
+
+def _are_separate_entries(own: Lines, new: Lines, neighbours: Lines) -> bool:
+    """Each has a subject of its own: its first field after those that all of the list start with."""
+    entries = {line: _FIELD.findall(line) for line in own + new + neighbours}
+    lead = len(posixpath.commonprefix(list(entries.values())))
+    if not lead and any(map(_CALL.fullmatch, own + new)):
+        return False  # these are statements, whose order matters
+
+    def subjects(lines: Lines) -> set[str]:
+        return {field for line in lines for field in entries[line][lead : lead + 1]}
+
+    return subjects(own).isdisjoint(subjects([line for line in new if line not in own]))
 
 
 def _sort_key(line: str) -> tuple[bool, str]:

@@ -71,6 +71,9 @@ def _by_lines(path: str, texts: ThreeWay[str], parts: MergeParts, setting: HunkS
         else:
             lines += with_markers(part, "\r\n" if "".join(part.ours or before).endswith("\r\n") else "\n")
     text, is_settled = "".join(lines), len(settled) == len(hunks_in(parts))
+    newlines = texts.map(_newline)
+    if newlines.ours and newlines.base and newlines.ours != newlines.base == newlines.theirs:
+        text = text.replace("\r\n", "\n").replace("\n", newlines.ours)  # the fix's lines end as the branch's do
     ends_with_a_hunk = not parts[-1]
     if is_settled and ends_with_a_hunk and not _ends_in_newline(texts):
         text = text.removesuffix("\n").removesuffix("\r")
@@ -91,6 +94,12 @@ def _doubts(path: str, fixed: str, hunk: ConflictHunk, found: SettledHunk) -> It
         if names:
             text = f"the fix brings in {', '.join(names[:_NAMES_SHOWN])}, as the lines next to it do only on the trunk."
             yield Doubt(DoubtKind.ENTANGLED, path, text, hunk)
+
+
+def _newline(text: str) -> str | None:
+    """What ends every line, if they all end alike."""
+    count = text.count("\n")
+    return {0: "\n", count: "\r\n"}.get(text.count("\r\n")) if count else None
 
 
 def _ends_in_newline(texts: ThreeWay[str]) -> bool:

@@ -67,6 +67,7 @@ class Language:
     grammar: str = ""  # the module of a tree-sitter wheel, and its function: "tree_sitter_go.language"
     validate: Callable[[str], object] | None = None  # a stricter parser, which raises SyntaxError or ValueError
     count_layout_errors: Callable[[str], int] | None = None  # of indentation, which the grammar forgives
+    joins_strings: bool = False  # two literals with no comma between them are one
 
     # Names
     names: str = ""

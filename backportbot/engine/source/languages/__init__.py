@@ -31,6 +31,10 @@ def language_of(path: str) -> Language:
     return plain.PLAIN
 
 
+def is_prose(path: str) -> bool:
+    return path.endswith((".md", ".rst", ".txt")) and language_of(path) is plain.PLAIN
+
+
 def has_names(path: str) -> bool:
     """Whether a parser tells this file's names from its other words."""
     return bool(language_of(path).names)

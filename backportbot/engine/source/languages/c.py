@@ -55,6 +55,7 @@ C = Language(
     name="C",
     extensions=(".c",),
     grammar="tree_sitter_c.language",
+    joins_strings=True,
     stock_words="auto nullptr size_t std",
     names=_NAMES,
     declared_in=_HEADERS,

@@ -77,6 +77,7 @@ PYTHON = Language(
     grammar="tree_sitter_python.language",
     validate=_validate,
     count_layout_errors=_count_layout_errors,
+    joins_strings=True,
     names=_NAMES,
     builtins=frozenset(dir(builtins)),
     declared_in=(".py", ".pyi", ".pyx"),
