@@ -84,6 +84,24 @@ CASES = {
         {"x.ts": 'import { fresh } from "./u";\n' + typed("", "fresh();\n")},
         None,
     ),
+    "JavaScript, a file": (
+        {"x.js": script()},
+        {"u.js": "\n"},
+        {"x.js": 'import "./u";\n' + script()},
+        "member",
+    ),
+    "Rust, an imported member": (
+        {"src/x.rs": rust(), "src/u.rs": "\n"},
+        {"src/u.rs": "pub fn fresh() {}\n"},
+        {"src/x.rs": "use crate::u::fresh;\n" + rust()},
+        "member",
+    ),
+    "Java, an imported class": (
+        {"src/b/A.java": java()},
+        {"src/a/U.java": "class U {}\n"},
+        {"src/b/A.java": "import a.U;\n" + java()},
+        "member",
+    ),
     "TypeScript, a global of the runtime": ({"x.ts": typed()}, {}, {"x.ts": typed("", "Promise.all([]);\n")}, None),
     "a name that is missing and out of scope is one warning": (
         {"x.c": c()},

@@ -29,12 +29,33 @@ DOUBLES = {
     "a.go": ("package a\nconst (\n%sM = 1\n)\n%s", "K = 1\n", "const K = 2\n", "K"),
     "a.h": ("%sint m;\n%s", "#define K 1\n", "#define K 2\n", "K"),
     "A.java": ("class A {\n%sint m;\n%s}\n", "final int K = 1;\n", "final int K = 2;\n", "K"),
+    "method.java": ("class A {\n%sint m;\n%s}\n", "void k(int a) {}\n", "void k(int b) {}\n", "k(int)"),
+    "function.c": ("%sint m;\n%s", "char *k(int a) {}\n", "char *k(int b) {}\n", "k(int)"),
+    "case.c": ("void f() { switch (a) {\n%scase 1: m();\n%s} }\n", "case K: a();\n", "case K: b();\n", "K"),
+    "number.h": ("enum e {\n%sM = 1,\n%s};\n", "A = 2,\n", "B = 2,\n", "2 as a value"),
+    "method.go": ("package a\n%svar m int\n%s", "func (s S) k() {}\n", "func (t *S) k() {}\n", "S.k"),
+    "field.go": ("package a\ntype S struct {\n%sm int\n%s}\n", "k int\n", "k bool\n", "k"),
+    "a.rs": ("%sfn m() {}\n%s", "fn k() { 1 }\n", "pub fn k() { 2 }\n", "k"),
+    "method.js": ("class A {\n%sm() {}\n%s}\n", "k() { a() }\n", "k() { b() }\n", "k"),
+    "decorated.py": ("%sM = 1\n%s", "@a\ndef k(): pass\n", "@b\ndef k(): pass\n", "k"),
+    "CMakeLists.txt": ("%sproject(m)\n%s", "set(K 1)\n", "SET(K 2)\n", "K"),
+    "pom.xml": ("<p><properties>\n%s<m>1</m>\n%s</properties></p>\n", "<k>1</k>\n", "<k>2</k>\n", "k"),
+    "a.gradle": ("dependencies {\n%s  api 'm:m:1'\n%s}\n", "  api 'a:k:1'\n", '  api("a:k:2")\n', "a:k"),
+    "a.proto": ("message A {\n%sint32 m = 1;\n%s}\n", "bool a = 2;\n", "bool b = 2;\n", "2 as a value"),
+    "list.yml": ("%s- m\n%s", "- {name: K, value: 1}\n", "- {name: K, value: 2}\n", "K"),
+    "latin.yml": ("# caf\udce9\n%sm: 1\n%s", "k: 1\n", "k: 2\n", "k"),
+    "template.yml": ("{{- if .a }}\n%sm: {{ .m }}\n%s{{- end }}\n", "k: 1\n", "k: 2\n", "k"),
 }
 APART = {
     "a.json": ('[{\n%s"m": 1\n}, {\n%s"z": 1\n}]\n', '"k": 1,\n', '"k": 2,\n'),
     "a.toml": ("[[x]]\n%s[[x]]\n%s", "k = 1\n", "k = 2\n"),
     "requirements.txt": ("%sm\n%s", "k==1; python_version<'3'\n", "k==2; python_version>='3'\n"),
     "a.py": ("def f():\n%s  g()\n%s", "  k = 1\n", "  k = 2\n"),
+    "A.java": ("class A {\n%sint m;\n%s}\n", "void k(int a) {}\n", "void k(long a) {}\n"),
+    "a.cc": ("%sint m;\n%s", "TEST(A, one) {}\n", "TEST(A, two) {}\n"),
+    "a.go": ("package a\n%svar m int\n%s", "func (s S) k() {}\n", "func (s T) k() {}\n"),
+    "a.js": ("class A {\n%sm() {}\n%s}\n", "get k() {}\n", "set k(a) {}\n"),
+    "CMakeLists.txt": ("%sproject(m)\n%s", "set(K a)\n", "set(K ${K} b)\n"),
 }
 
 
@@ -101,6 +122,7 @@ def warnings_of(histories, start, own, *trunk):
 
 CLASS = "class A:\n    def keep(self):\n        pass\n"
 METHOD = "    def drain(self):\n        pass\n"
+CONSTRUCTOR = "class A:\n    def __init__(\n        self,\n%s    ): pass\n"
 # The file, before and after the fix; a file of the branch's; and whether that one is left stranded.
 REMOVALS = [
     ("m.py", "LIMIT = 1\nA = 1\n", "A = 1\n", "u.py", "from m import LIMIT\n", True),
@@ -113,13 +135,79 @@ REMOVALS = [
     ("m.go", "package a\nconst limit = 1\n", "package a\n", "u.go", "package a\nvar x = limit\n", True),
     ("m.h", "#define LIMIT 1\nint a;\n", "int a;\n", "u.c", '#include "m.h"\nint x = LIMIT;\n', True),
     ("M.java", "class M {\nvoid drain() {}\n}\n", "class M {\n}\n", "U.java", "class U { int a = m.drain(); }\n", True),
+    ("E.java", "enum E {\nOLD,\nA\n}\n", "enum E {\nA\n}\n", "U.java", "class U { E e = E.OLD; }\n", True),
+    ("e.rs", "enum E {\nOld,\nA,\n}\n", "enum E {\nA,\n}\n", "u.rs", "fn f() { E::Old }\n", True),
+    ("m.js", "exports.old = 1;\nexports.a = 1;\n", "exports.a = 1;\n", "u.js", "require('./m').old;\n", True),
+    ("m.h", "#include <a.h>\n", None, "u.c", '#include "m.h"\n', True),
+    ("p/m.py", "import os\n", None, "p/u.py", "from . import m\n", True),
+    ("m.py", "def f(a): pass\n", "def f(a, b): pass\n", "u.py", "import m\nm.f(1)\n", True),
+    ("m.py", "def f(a): pass\n", "def f(a, b=1): pass\n", "u.py", "import m\nm.f(1)\n", False),
+    ("m.py", "def f(a, b=1): pass\n", "def f(a): pass\n", "u.py", "import m\nm.f(1)\n", False),
+    ("m.py", "def f(a): pass\n", "def f(a, b): pass\n", "u.py", "from other import f\nf(1)\n", False),
+    ("m.py", CONSTRUCTOR % "", CONSTRUCTOR % "        b,\n", "u.py", "from m import A\nA()\n", True),
+    ("m.h", "int f(int a, int b);\n", "int f(int b, int a);\n", "u.c", '#include "m.h"\nint x = f(1, 2);\n', True),
+    ("m.go", "package a\nfunc f() {}\n", "package a\nfunc f(a int) {}\n", "u.go", "package a\nvar x = f()\n", True),
+    ("m.go", "package a\n", "package a\nfunc f() {}\n", "u.go", "package a\nfunc f() {}\n", True),
+    ("m.go", "package a\n", "package a\nfunc f() {}\n", "u.go", "package a\nfunc (s S) f() {}\n", False),
 ]
 
 
 @pytest.mark.parametrize(("home", "before", "after", "user", "text", "is_stranded"), REMOVALS)
-def test_a_removed_definition_that_another_file_uses(histories, home, before, after, user, text, is_stranded):
+def test_a_changed_definition_that_another_file_uses(histories, home, before, after, user, text, is_stranded):
     doubts, _, _ = warnings_of(histories, {home: before, "x": "x\n"}, {user: text}, {home: after})
     assert [user in doubt.text for doubt in doubts] == [True] * is_stranded
+
+
+def versions(text):
+    """The fork's, the branch's, the trunk's and the fix's. `B|`, `T|` and `F|` add a line; `b|` and `f|` remove it."""
+    rows = [line.rpartition("|")[::2] for line in text.split("\n")]
+    kept = (("", "b", "f"), ("", "B", "f"), ("", "b", "T", "f"), ("", "b", "T", "F"))
+    return ["".join(f"{line}\n" for mark, line in rows if mark in marks) for marks in kept]
+
+
+GO = "package a\n%s\n\nfunc f() {\n%s\n}\n\n%s"
+# Merges that git calls clean, and a part of their one warning.
+CLEAN = [
+    (
+        "a.go",
+        GO % ('T|import "os"', "F|os.Exit(1)", "T|var x = os.Args"),
+        "uses os, which it imports only",
+    ),
+    ("a.go", GO % ('import "os"', "f|os.Exit(1)", "T|var x = os.Args"), "imports os, which nothing in it uses"),
+    ("a.go", GO % ('import "os"', "f|os.Exit(1)", "var x = os.Args\nB|var y = 1"), None),
+    ("a.py", "f|import time\nF|# no time\n\nB|time.time()", "uses time, whose import"),
+    ("a.py", "T|import time\n# in time\n\nF|time.time()", "uses time, which it imports only"),
+    ("a.py", "def g(n): pass\ndef f():\nf|  n = 1\n  a()\nB|  b(n)", "uses n, whose import or definition"),
+    ("a.py", "n = 2\ndef f():\nf|  n = 1\n  a()\nB|  b(n)", None),
+    ("a.c", "void g() { out:; }\nvoid f() {\nF|goto out;\na();\nT|out:\nb();\n}", "uses out, which is not in scope"),
+    ("a.c", "void f() {\nF|goto out;\na();\nout:\nb();\nB|c();\n}", None),
+    ("a.c", "void f() {\nB|free(p);\na();\nF|free(p);\n}", "repeats a line"),
+    ("a.c", "void f() {\nB|free(p);\n}\nvoid g() {\nF|free(p);\n}", None),
+    ("a.py", "b|for x in a:\nB|with a as x:\n  b()\nF|  continue", "no longer parses"),
+]
+
+
+@pytest.mark.parametrize(("path", "text", "warning"), CLEAN)
+def test_a_clean_merge_whose_sides_do_not_agree(histories, path, text, warning):
+    other = {"other/a.go": 'package other\nimport "os"\nvar x = os.Args\n'}
+    start, *changes = ({path: version} for version in versions(text))
+    doubts, _, _ = warnings_of(histories, start | other, *changes)
+    assert [warning in doubt.text for doubt in doubts] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(
+    ("own", "new", "shared"),
+    [
+        ({"a.py": 'down_revision = "ab12"\n'}, {"b.py": 'down_revision = "ab12"\n'}, "its parent ab12"),
+        ({"a.py": 'down_revision = "ab12"\n'}, {"b.py": 'down_revision = "cd34"\n'}, None),
+        ({"V2__a.sql": "a\n"}, {"V2__b.sql": "b\n"}, "its number 2"),
+        ({"V2_1__a.sql": "a\n"}, {"V2_2__b.sql": "b\n"}, None),
+    ],
+)
+def test_a_migration_may_not_take_the_place_of_the_branchs_own(histories, own, new, shared):
+    own, new = ({f"migrations/{name}": text for name, text in files.items()} for files in (own, new))
+    doubts, _, _ = warnings_of(histories, {"x": "x\n"}, own, new)
+    assert [shared in doubt.text for doubt in doubts] == ([True] if shared else [])
 
 
 DJANGO = "class Migration:\n    dependencies = [\n        ('shop', '0002_coupons'),\n    ]\n"

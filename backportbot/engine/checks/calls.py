@@ -6,12 +6,18 @@ from typing import NamedTuple
 
 from backportbot.engine.checks.doubts import Need
 from backportbot.engine.checks.name_sources import NameSources
+from backportbot.engine.diff import align
+from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import source_file
+from backportbot.engine.source.languages import language_of
 from backportbot.engine.source.names import Name
 from backportbot.engine.source.signatures import Call, Signature, call_of, signatures_in
 
 _BEFORE_A_CALL = re.compile(r"(?:[\w.(!]|->|[=,] |return |if )\Z")
 _LOOK_BEHIND = len("return ")
+_MAY_BE_A_HEAD = re.compile(r"(?m)(?:^|[\w>\])] +|[*&:] ?)(\w+)(?= ?\()")
+_CLASS = re.compile(r"^ *class (\w+)", re.MULTILINE)
+_LONGEST_HEAD = 30  # lines of one function's parameters
 
 
 class Misfit(NamedTuple):
@@ -33,7 +39,9 @@ class CallCheck:
 
     def misfit(self, callee: Name) -> Misfit | None:
         name, qualifier, call = callee.text, callee.qualifier, call_of(callee.node)
-        if not call or not self._differs(name, qualifier):
+        if not call or not self._branch.can_follow(qualifier) or self._branch.is_local(callee):
+            return None
+        if not self._differs(name, qualifier):
             return None
         own = [signature for _, signature in self._signatures(self._branch, name, qualifier)]
         meant = [(path, each) for path, each in self._signatures(self._trunk, name, qualifier) if each.accepts(call)]
@@ -56,6 +64,33 @@ class CallCheck:
             return False
         own = {head for path in on_branch for head in self._heads(name, self._branch.text(path))}
         return any(head not in own for path in on_trunk for head in self._heads(name, self._trunk.text(path)))
+
+
+def narrowed_functions(file: PickedFile) -> list[str]:
+    """Those to which the pick gives parameters that some of the old calls may not suit."""
+    if not language_of(file.path).parameters:
+        return []
+    before, after = source_file(file.path, file.ours), source_file(file.path, file.result)
+    found = []
+    for name in _headed_near_edits(file):
+        had, has = (_heads(name, text) for text in (file.ours, file.result))
+        if set(had) <= set(has):
+            continue
+        old, new = signatures_in(before, name), signatures_in(after, name)
+        if new and not all(any(each.extends(signature) for each in new) for signature in old):
+            found.append(name)
+    return found
+
+
+def _headed_near_edits(file: PickedFile) -> list[str]:
+    """What may be defined on or shortly above an edited line. A class stands for its `__init__`."""
+    lines = file.ours.split("\n")
+    names: list[str] = []
+    for start, end, _ in align.edits_between_common_ends(lines, file.result.split("\n")):
+        nearby = _MAY_BE_A_HEAD.findall("\n".join(lines[max(start - _LONGEST_HEAD, 0) : end]))
+        classes = _CLASS.findall("\n".join(lines[:end]))[-1:] if "__init__" in nearby else []
+        names += [*nearby, *classes]
+    return [name for name in dict.fromkeys(names) if name != "__init__"]
 
 
 def _signatures(side: NameSources, name: str, qualifier: str | None) -> list[tuple[str, Signature]]:

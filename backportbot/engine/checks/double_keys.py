@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 
 from backportbot.engine.checks.doubts import Doubt, DoubtKind
 from backportbot.engine.pick.picked_file import PickedFile
-from backportbot.engine.source.keys import Binding, bindings, has_bindings
+from backportbot.engine.source.keys import bindings, has_bindings
+from backportbot.engine.source.setting_files import Binding
 
 _MOST_SHOWN = 10  # for one file
 _MOST_HINTS = 20  # for more, reading every table is quicker than looking for each

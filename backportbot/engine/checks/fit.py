@@ -9,16 +9,16 @@ from functools import cache, cached_property, partial
 from itertools import groupby, islice
 
 from backportbot import notices
-from backportbot.engine.checks.calls import CallCheck, Misfit
+from backportbot.engine.checks.calls import CallCheck
 from backportbot.engine.checks.doubts import Doubt, DoubtKind, Need
-from backportbot.engine.checks.missing_names import orphaned_names
 from backportbot.engine.checks.name_sources import NameSources
-from backportbot.engine.checks.removed_names import stranded_uses
+from backportbot.engine.checks.stranded_code import orphan_doubt, stranded_code
+from backportbot.engine.checks.unbound_names import idle_imports, orphaned_uses, unimported_uses
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import SourceFile, mentions, source_file
 from backportbot.engine.source.languages import has_names
-from backportbot.engine.source.names import OWN_OBJECT, Name, name_of
+from backportbot.engine.source.names import JUMP_TARGETS, Name, name_of
 from backportbot.engine.source.parsing import text_in
 from backportbot.engine.source.profile import Import
 from backportbot.engine.source.signatures import call_of, callee_around
@@ -39,24 +39,22 @@ def name_doubts(
 ) -> Iterator[Doubt]:
     """Every doubt about a name. `missing` is what `missing_names` has found in the same files."""
     files = [file for file in files if not file.is_minified]
-    orphaned, branch, trunk = orphaned_names(files), step.after, repository.snapshot(step.commit)
+    branch, trunk = step.after, repository.snapshot(step.commit)
     source_paths = {file.path: file.source_path for file in step.files}
     code = [file.path for file in files if has_names(file.path)]
     fitted = set(code[:most_fitted])
     if len(fitted) < len(code):
         notices.warn(f"Scopes, members and calls were checked in only {most_fitted} files of {step.commit.short}.")
+    said: set[str] = set()
     for file in files:
         fit = FileFit(file, branch, trunk, source_paths.get(file.path, file.path))
         doubts = fit.doubts(missing.get(file.path, []), reads_uses=file.path in fitted)
-        doubts += [_orphan(file, name) for name in orphaned.get(file.path, [])]
+        said.update(doubt.text for doubt in doubts)
         doubts.sort(key=lambda doubt: list(DoubtKind).index(doubt.kind))
         for _, of_one_kind in groupby(doubts, key=lambda doubt: doubt.kind):
             yield from islice(of_one_kind, _NAMES_SHOWN)
-    for (home, name), user, line in islice(stranded_uses(repository, step, files[:most_fitted]), _NAMES_SHOWN):
-        if user != home:
-            yield Doubt.about_file(DoubtKind.ORPHAN, home, f"loses {name}, which {user} still uses on the branch.")
-        elif name not in orphaned.get(home, []):
-            yield Doubt.about_file(DoubtKind.ORPHAN, home, f"uses {name}, whose definition the fix removes.", line)
+    stranded = stranded_code(repository, step, files[:most_fitted])
+    yield from islice((doubt for doubt in stranded if doubt.text not in said), _NAMES_SHOWN)
 
 
 class FileFit:
@@ -77,6 +75,7 @@ class FileFit:
         imports: dict[str, list[Import]] = defaultdict(list)
         uses: dict[str, list[Name]] = defaultdict(list)
         callees: dict[str, list[Name]] = defaultdict(list)
+        unimported = {use.text: use for use in unimported_uses(self._file)} if reads_uses else {}
         if reads_uses:
             for imported in self._new_imports():
                 imports[self._subject_of(imported)].append(imported)
@@ -90,13 +89,12 @@ class FileFit:
             yield from map(self._unmet_import, imports[name])
             yield from map(self._out_of_scope, uses[name])
             yield from map(self._lacking_member, uses[name])
+            yield self._unimported(unimported[name]) if name in unimported else None
             yield from map(self._unsuited_call, callees[name])
 
         names = dict.fromkeys([*missing, *imports, *uses, *callees])
-        return [doubt for name in names if (doubt := next(filter(None, reasons(name)), None))]
-
-    def misfits(self) -> list[Misfit]:
-        return list(filter(None, map(self._misfit, self._callees)))
+        found = [doubt for name in names if (doubt := next(filter(None, reasons(name)), None))]
+        return [*found, *self._left_behind(), *self._defined_twice()] if reads_uses else found
 
     def _missing(self, name: str) -> Doubt:
         file = self._file
@@ -104,6 +102,33 @@ class FileFit:
         need = Need(name, self._source_path if is_own else None, partial(mentions, name))
         quote = _line_with(name, file.added_rows.values())
         return Doubt.about_file(DoubtKind.NAME, file.path, f"uses {name}, which the branch lacks.", quote, need)
+
+    def _unimported(self, use: Name) -> Doubt:
+        need = Need(use.text, self._source_path, partial(_imports_name, self._file.path, use.text))
+        return self._doubt(DoubtKind.NAME, use.row, f"uses {use.text}, which it imports only on the trunk.", need)
+
+    def _left_behind(self) -> Iterator[Doubt]:
+        """Uses without their declarations, and the reverse."""
+        file = self._file
+        for use in orphaned_uses(file):
+            yield orphan_doubt(file.path, use.text, self._lines[use.row])
+        if self._language.refuses_idle_imports and file.result != file.theirs:
+            for each in idle_imports(file):
+                said = f"imports {each.module}, which nothing in it uses on the branch."
+                yield Doubt.about_file(DoubtKind.ORPHAN, file.path, said, self._lines[each.row])
+
+    def _defined_twice(self) -> Iterator[Doubt]:
+        """Where a folder's files share their names, the branch may keep a new definition in another."""
+        if not self._language.modules_are_folders:
+            return
+        for new in filter(_is_of_the_package, self._result.names_on(self._rows)):
+            for path in self._branch.of(new.text, None):
+                if path == self._file.path or self._branch.entry(path) == self._trunk.entry(path):
+                    continue
+                here, there = (side.source(path).definitions(new.text) for side in (self._branch, self._trunk))
+                if any(map(_is_of_the_package, here)) and not any(map(_is_of_the_package, there)):
+                    said = f"defines {new.text}, which the branch has in {path}."
+                    yield Doubt.about_file(DoubtKind.DOUBLE_KEY, self._file.path, said, self._lines[new.row])
 
     def _new_imports(self) -> list[Import]:
         """Those that the fix has too, and that read a file of the repository on the trunk."""
@@ -116,28 +141,27 @@ class FileFit:
 
     def _subject_of(self, imported: Import) -> str:
         """The member that it takes, unless the whole module is in question."""
-        return imported.member if imported.member and self._branch.files_of(imported) else imported.module
+        lacks_module = not self._branch.files_of(imported) and self._trunk.files_of(imported._replace(member=None))
+        return imported.member if imported.member and not lacks_module else imported.module
 
     def _unmet_import(self, imported: Import) -> Doubt | None:
         module, member, home = imported.module, imported.member, self._trunk.files_of(imported)[0]
         if not self._branch.files_of(imported):
-            said = f"imports {module}, which the branch lacks."
-            return self._doubt(DoubtKind.MEMBER, imported.row, said, Need(module, home, bool))
-        if not member or member == "*" or self._branch_provides(imported, member):
+            name = self._subject_of(imported)
+            said = f"imports {name}, which the branch lacks."
+            return self._doubt(DoubtKind.MEMBER, imported.row, said, Need(name, home, bool))
+        if not member or self._branch.provides(imported):
             return None
-        need = Need(member, home, bool if _is_submodule(self._trunk, imported) else partial(mentions, member))
-        if not _is_submodule(self._trunk, imported) and not need.is_met_by(self._trunk.text(home)):
+        is_submodule = self._trunk.is_submodule(imported)
+        need = Need(member, home, bool if is_submodule else partial(mentions, member))
+        if not is_submodule and not need.is_met_by(self._trunk.text(home)):
             return None
         said = f"imports {member}, which the branch's {module} lacks."
         return self._doubt(DoubtKind.MEMBER, imported.row, said, need)
 
-    def _branch_provides(self, imported: Import, member: str) -> bool:
-        files = self._branch.files_of(imported)
-        return _is_submodule(self._branch, imported) or self._may_have(files, member, as_module=True)
-
     def _out_of_scope(self, use: Name) -> Doubt | None:
         name, function = use.text, use.function
-        is_variable = use.node.type == "identifier" and use.is_bare
+        is_variable = use.node.type in ("identifier", *JUMP_TARGETS) and use.is_bare
         if not is_variable or not function or function.has_error:
             return None
         if self._is_as_on_trunk(function) or self._result.is_local(use):
@@ -178,37 +202,21 @@ class FileFit:
 
     def _home_of_lacking_member(self, name: str, qualifier: str | None) -> str | None:
         """The trunk's file that declares a name, if none that the branch's file can see has it."""
-        if not self._can_follow(qualifier):
+        if not self._branch.can_follow(qualifier):
             return None
         is_of_module = bool(self._branch.of_module(qualifier))
         if not is_of_module and (mentions(name, self._file.ours) or self._result.declares(name)):
             return None
         others = [path for path in self._branch.of(name, qualifier) if path != self._file.path]
-        if self._may_have(others, name, as_module=is_of_module):
+        if self._branch.may_have(others, name, as_module=is_of_module):
             return None
         return next((path for path in self._trunk.of(name, qualifier) if self._trunk.source(path).declares(name)), None)
 
     def _unsuited_call(self, callee: Name) -> Doubt | None:
-        if not (misfit := self._misfit(callee)):
+        if not (misfit := self._calls.misfit(callee)):
             return None
         said = f"calls {callee.text}, whose parameters on the branch are {misfit.own.shown[:_PARAMETERS_SHOWN]}."
         return self._doubt(DoubtKind.PARAMETERS, callee.row, said, self._calls.need(misfit))
-
-    def _misfit(self, callee: Name) -> Misfit | None:
-        qualifier = callee.qualifier
-        if not self._can_follow(qualifier) or (qualifier is None and self._result.is_local(callee)):
-            return None
-        return self._calls.misfit(callee)
-
-    def _can_follow(self, qualifier: str | None) -> bool:
-        """Without types, any object may have an attribute that some module happens to define."""
-        if self._language.has_untyped_objects:
-            return qualifier is None or qualifier in OWN_OBJECT or bool(self._branch.of_module(qualifier))
-        return not self._branch.is_foreign(qualifier)
-
-    def _may_have(self, paths: list[str], name: str, *, as_module: bool) -> bool:
-        sources = map(self._branch.source, paths)
-        return any(mentions(name, source.text) or (as_module and source.is_open_ended) for source in sources)
 
     @cached_property
     def _rows(self) -> list[int]:
@@ -245,18 +253,18 @@ class FileFit:
         return Doubt.about_file(kind, self._file.path, said, self._lines[row], need)
 
 
-def _orphan(file: PickedFile, name: str) -> Doubt:
-    said = f"uses {name}, whose import or definition the fix removes."
-    return Doubt.about_file(DoubtKind.ORPHAN, file.path, said, _line_with(name, file.result.split("\n")))
-
-
 def _line_with(name: str, lines: Iterable[str]) -> str | None:
     return next((line for line in lines if mentions(name, line)), None)
 
 
-def _is_submodule(side: NameSources, imported: Import) -> bool:
-    """In `from module import member`, the member may be a file of its own."""
-    return side.files_of(imported) != side.files_of(imported._replace(member=None))
+def _is_of_the_package(name: Name) -> bool:
+    """Whether it is a definition that must stand only once in its folder."""
+    is_narrower = name.scopes or name.is_member or name.is_imported
+    return name.is_definition and not is_narrower and name.text not in ("_", "init")
+
+
+def _imports_name(path: str, name: str, text: str) -> bool:
+    return any(each.root == name for each in source_file(path, text).imports)
 
 
 def _has_local(path: str, place: str, name: str, meant_depth: int | None, text: str) -> bool:

@@ -12,11 +12,12 @@ from backportbot.engine.checks.double_keys import double_keys
 from backportbot.engine.checks.doubts import Doubt, DoubtKind
 from backportbot.engine.checks.fit import name_doubts
 from backportbot.engine.checks.missing_names import missing_names
-from backportbot.engine.checks.parent_files import missing_parents
+from backportbot.engine.checks.parent_files import missing_parents, rival_migrations
 from backportbot.engine.checks.placement import misplaced_lines
 from backportbot.engine.checks.rules import Rule, RuleKind, Waiver, rules_of_kind, rules_spared
+from backportbot.engine.diff import align
 from backportbot.engine.diff.conflict_hunks import ConflictHunk, marker_count
-from backportbot.engine.diff.text import Lines, names_in
+from backportbot.engine.diff.text import Lines, has_words, names_in
 from backportbot.engine.pick import unsafe_merges
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.paths import Sides
@@ -78,7 +79,9 @@ def _guards(repository: Repository, proposal: ProposedStep) -> list[Callable[[],
         lambda: (doubt for file in files if file.path in by_rules for doubt in misplaced_lines(file)),
         syntax,
         lambda: (doubt for file in files for doubt in double_keys(file)),
+        lambda: (doubt for file in files for doubt in _added_twice(file)),
         lambda: missing_parents(repository, step, files),
+        lambda: rival_migrations(repository, step, files),
         lambda: _misfiled(repository, step),
         lambda: _unaccounted(proposal),
         lambda: _size_doubts(file for file in files if file.path in unseen),
@@ -92,8 +95,11 @@ def name_warnings(repository: Repository, step: Step, most_fitted: int | None = 
         files = picked_files(step)
         return [
             *name_doubts(repository, step, files, missing_names(repository, step, files), most_fitted),
+            *(doubt for file in files[:most_fitted] for doubt in _proved_damage(file)),
             *(doubt for file in files[:most_fitted] for doubt in double_keys(file)),
+            *(doubt for file in files[:most_fitted] for doubt in _added_twice(file)),
             *missing_parents(repository, step, files),
+            *rival_migrations(repository, step, files),
         ]
 
     key = step.commit.id, key_of(step.before), list(step.edits.items()), most_fitted
@@ -216,6 +222,30 @@ def _syntax_doubts(step: Step, file: PickedFile, *, is_adapted: bool) -> Iterato
     elif is_adapted and not source_file(path, file.result).is_readable_at(file.written_rows):
         said = "did not parse before either, so the syntax of its new lines is unchecked."
         yield Doubt.about_file(DoubtKind.UNCHECKED, path, said)
+
+
+def _proved_damage(file: PickedFile) -> Iterator[Doubt]:
+    if file.result not in (file.ours, file.theirs) and not file.is_minified and is_damaged(*file):
+        yield Doubt.about_file(DoubtKind.SYNTAX, file.path, "no longer parses.")
+
+
+def _added_twice(file: PickedFile) -> Iterator[Doubt]:
+    """Git keeps both copies of a call that the two sides add to one function, a few lines apart."""
+    if file.result in (file.ours, file.theirs) or file.is_minified or not has_names(file.path):
+        return
+    base, ours, _, result = ([line.strip() for line in text.split("\n")] for text in file[1:])
+    gained, source = Counter(ours) - Counter(base), source_file(file.path, file.ours)
+    for start, end, new in align.edits_between_common_ends(ours, result):
+        worded = list(filter(has_words, new))
+        if start < end or not any("(" in line for line in worded) or not all(line in gained for line in worded):
+            continue
+        own_rows = file._replace(ours=file.base, result=file.ours).written_rows
+        function = source.function_at(min(start, len(ours) - 1))
+        own = {ours[row] for row in own_rows if ours[row] in worded and source.function_at(row) == function}
+        if function and own.issuperset(worded):
+            said = f"now repeats a line that the branch has added to {function}: {worded[0][:_SHOWN]}"
+            yield Doubt.about_file(DoubtKind.REPEAT, file.path, said)
+            return
 
 
 def _doubled(file: PickedFile) -> str | None:

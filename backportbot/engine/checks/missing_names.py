@@ -11,7 +11,7 @@ from backportbot.engine.diff.text import names_in
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import source_file
-from backportbot.engine.source.languages import has_names, is_prose, language_of, plain
+from backportbot.engine.source.languages import is_prose, language_of, plain
 from backportbot.git.objects import Objects
 from backportbot.git.repository import Repository
 from backportbot.model import Entry
@@ -48,30 +48,6 @@ def missing_names(repository: Repository, step: Step, files: Sequence[PickedFile
             for path in users[name]:
                 missing[path].add(name)
     return {path: sorted(names) for path, names in missing.items()}
-
-
-def orphaned_names(files: Sequence[PickedFile]) -> dict[str, list[str]]:
-    """By path: what the fix stops importing or defining, though lines that only the branch has still use it."""
-    sources = [file for file in files if has_names(file.path)]
-    after_fix = {file.path: names_in(file.theirs) for file in sources}
-    anywhere = set().union(*after_fix.values())
-    orphaned: dict[str, list[str]] = {}
-    for file in sources:
-        language = language_of(file.path)
-        # Where names need no import, a definition may have moved to another file.
-        kept = after_fix[file.path] if language.must_import_names else anywhere
-        removed_lines = set(file.base.split("\n")) - set(file.theirs.split("\n"))
-        removed = names_in("\n".join(removed_lines)) - kept - language.builtins
-        still_there = removed & names_in(file.result) if removed else set()
-        if names := [name for name in sorted(still_there) if _is_orphaned(file, name)]:
-            orphaned[file.path] = names
-    return orphaned
-
-
-def _is_orphaned(file: PickedFile, name: str) -> bool:
-    result = source_file(file.path, file.result)
-    is_used = any(not use.follows_dot and not use.is_label for use in result.occurrences(name))
-    return is_used and not result.defines(name) and source_file(file.path, file.ours).defines(name)
 
 
 def _found_in(texts: Iterable[str], names: set[str], known_names: Callable[[str], set[str]]) -> set[str]:

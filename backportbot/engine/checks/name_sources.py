@@ -4,8 +4,9 @@ import posixpath
 from collections.abc import Iterable
 from functools import cache, cached_property
 
-from backportbot.engine.source.file import SourceFile, source_in
+from backportbot.engine.source.file import SourceFile, mentions, source_in
 from backportbot.engine.source.languages import has_names, language_of
+from backportbot.engine.source.names import OWN_OBJECT, Name
 from backportbot.engine.source.profile import Import, Language, ModuleSearch
 from backportbot.git.snapshot import Snapshot
 
@@ -51,6 +52,30 @@ class NameSources:
         """The files that an import reads; none when they are not in the repository."""
         user = user or self._path
         return self._module(user, imported) or self._module(user, imported._replace(member=None))
+
+    def is_submodule(self, imported: Import) -> bool:
+        """In `from module import member`, the member may be a file of its own."""
+        return self.files_of(imported) != self.files_of(imported._replace(member=None))
+
+    def provides(self, imported: Import) -> bool:
+        """Whether the repository has the module, and the module may have the member."""
+        files = self.files_of(imported)
+        if not files or not imported.member or imported.member == "*" or self.is_submodule(imported):
+            return bool(files)
+        return self.may_have(files, imported.member, as_module=True)
+
+    def may_have(self, paths: list[str], name: str, *, as_module: bool) -> bool:
+        sources = map(self.source, paths)
+        return any(mentions(name, source.text) or (as_module and source.is_open_ended) for source in sources)
+
+    def can_follow(self, qualifier: str | None) -> bool:
+        """Without types, any object may have an attribute that some module happens to define."""
+        if self._language.has_untyped_objects:
+            return qualifier is None or qualifier in OWN_OBJECT or bool(self.of_module(qualifier))
+        return not self.is_foreign(qualifier)
+
+    def is_local(self, use: Name) -> bool:
+        return use.qualifier is None and self.source(self._path).is_local(use)
 
     def _source(self, path: str) -> SourceFile:
         return source_in(self.language_for(path), self._snapshot.objects.blobs.text_or_empty(self.entry(path)))

@@ -21,6 +21,9 @@ _PARENTS = re.compile(
 )
 _QUOTED_ID = re.compile(r"[\"']([\w.-]+)[\"']")
 _OWN_ID = re.compile(r"^(?:\w+ ){0,2}(?:revision|id|name)\b[^=\n]*= *[\"']([\w.-]+)[\"']", re.IGNORECASE | re.MULTILINE)
+_OF_MIGRATIONS = re.compile(r"migrat|alembic", re.IGNORECASE)
+_SERIAL = re.compile(r"^V(\d[\d._]*?)__|^(\d+)_")
+_MOST_MIGRATIONS = 20  # new ones in a pick
 _LONGEST_CHAIN = 10  # parents of parents that are named
 
 
@@ -51,6 +54,36 @@ def missing_parents(repository: Repository, step: Step, files: Sequence[PickedFi
             quote = next((line for line in file.added_rows.values() if name in line), None)
             said = f"comes after {name}, which the branch lacks ({home})."
             yield Doubt.about_file(DoubtKind.PARENT, file.path, said, quote, Need(name, home, bool))
+
+
+def rival_migrations(repository: Repository, step: Step, files: Sequence[PickedFile]) -> Iterator[Doubt]:
+    """New migrations whose number or parent is taken by one that the branch has, and the trunk has not."""
+    new = [file for file in files if not file.ours and _OF_MIGRATIONS.search(posixpath.dirname(file.path))]
+    trunk, objects = repository.snapshot(step.commit), repository.objects
+
+    def claimed_in(snapshot: Snapshot, path: str) -> set[str]:
+        entry = snapshot.get(path)
+        objects.prefetch([entry.id] if entry and entry.is_file else [])
+        return _places_claimed(path, objects.blobs.text_or_empty(entry)) if entry else set()
+
+    for file in new[:_MOST_MIGRATIONS]:
+        folder, extension = posixpath.dirname(file.path), posixpath.splitext(file.path)[1]
+        unlike = (path for path, entry in step.after.files(folder) if entry != trunk.get(path))
+        beside = (path for path in unlike if posixpath.dirname(path) == folder and path.endswith(extension))
+        wanted = _places_claimed(file.path, file.result)
+        for path in (path for path in beside if wanted and path not in step.edits):
+            if shared := wanted & (claimed_in(step.after, path) - claimed_in(trunk, path)):
+                yield Doubt.about_file(DoubtKind.PARENT, file.path, f"shares {min(shared)} with the branch's {path}.")
+                break
+
+
+def _places_claimed(path: str, text: str) -> set[str]:
+    """A dependency on another folder's migration claims nothing."""
+    parents = _parents_in(text)
+    owners = {parent.owner for parent in parents}
+    own = (each for each in parents if each.name not in owners and each.owner in (None, *path.split("/")[:-1]))
+    numbers = map("".join, _SERIAL.findall(posixpath.basename(path)))
+    return {f"its parent {parent.name}" for parent in own} | {f"its number {number}" for number in numbers}
 
 
 def _parents_in(text: str) -> list[_Parent]:

@@ -39,6 +39,11 @@ class PickedFile(_FourTexts):
             shift += len(lines) - (end - start)
         return rows
 
+    @property
+    def written_lines(self) -> list[str]:
+        lines = self.result.split("\n")
+        return [lines[row] for row in self.written_rows]
+
     @cached_property
     def is_minified(self) -> bool:
         """Whether the pick adds or removes a line that is too long to be read name by name."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from backportbot.engine.source import import_reading, parsing
 from backportbot.engine.source.languages import language_of, plain
-from backportbot.engine.source.names import OWN_OBJECT, Name, NameTree, name_of
+from backportbot.engine.source.names import JUMP_TARGETS, OWN_OBJECT, Name, NameTree, name_of
 from backportbot.engine.source.profile import Import, Language
 
 if TYPE_CHECKING:
@@ -122,7 +122,10 @@ class SourceFile:
         function, position = use.function, use.node.start_byte
         for declared in self.tree.locals_of(function).get(use.text, ()) if function else ():
             scope = declared.scopes[-1]
-            is_in_time = not self.language.has_block_scope or declared.node.start_byte <= position
+            is_jump = use.node.type in JUMP_TARGETS
+            if is_jump != (declared.node.type in JUMP_TARGETS):
+                continue
+            is_in_time = is_jump or not self.language.has_block_scope or declared.node.start_byte <= position
             if is_in_time and scope.start_byte <= position < scope.end_byte:
                 return True
         return False

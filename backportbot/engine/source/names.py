@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 OWN_OBJECT = ("self", "cls", "this")
+JUMP_TARGETS = ("statement_identifier", "label_name")  # their whole function sees them
 _LINKS = (".", "->", "::", "?.", "&.")
 _ENCLOSURES = ("function", "block", "prototype", "import")
 
@@ -58,13 +59,23 @@ class Name(NamedTuple):
         return self.is_field or self.qualifier in OWN_OBJECT
 
     @property
+    def is_imported(self) -> bool:
+        return any(kind == "import" for kind, _ in self.around)
+
+    @property
     def function(self) -> "Node | None":
         """The outermost one around it."""
         return next((node for kind, node in self.around if kind == "function"), None)
 
     @property
+    def function_name(self) -> str:
+        return name_of(self.function) if self.function else ""
+
+    @property
     def scopes(self) -> list["Node"]:
         """Of a definition: the functions and blocks around it, the outermost first. None if the whole file sees it."""
+        if self.node.type in JUMP_TARGETS:
+            return [node for kind, node in self.around if kind == "function"]
         # A function's own name lies outside it.
         around = [each for each in self.around if each.kind != "function" or _name_in(each.node) != self.node]
         if any(kind == "function" for kind, _ in around):

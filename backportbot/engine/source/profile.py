@@ -19,6 +19,11 @@ class Import(NamedTuple):
     def key(self) -> tuple[str, str | None, str | None]:
         return self.module, self.member, self.bound
 
+    @property
+    def root(self) -> str:
+        """The word with which its uses start: `os` for `import os.path`."""
+        return (self.bound or "").partition(".")[0]
+
 
 class ModuleSearch(NamedTuple):
     """An import whose file is sought."""
@@ -92,6 +97,7 @@ class Language:
     name_of_module: Callable[[str], str | None] = lambda module: None  # what an import with no alias binds
     module_places: Callable[[ModuleSearch], Iterable[str]] | None = None  # paths to try, in order
     modules_are_folders: bool = False  # whose files share their names
+    refuses_idle_imports: bool = False  # one that nothing uses is an error
     test_suffix: str = ""  # of the files of such a folder that only tests see
     open_ended: str = ""  # a pattern for a module that makes names which its text does not show
     import_style: Literal["statements", "block", "includes"] | None = None  # how a fix-up writes one, if it may

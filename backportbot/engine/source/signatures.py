@@ -42,6 +42,13 @@ class Signature(NamedTuple):
             return False
         return call.spreads or {*self.names[call.positional : self.required], *self.required_keywords} <= call.keywords
 
+    def extends(self, old: "Signature") -> bool:
+        """Whether it takes every call that an older one did, and reads it alike."""
+        keeps_names = self.names[: len(old.names)] == old.names and self.keyword_only >= old.keyword_only
+        asks_no_more = self.required <= old.required and self.required_keywords <= old.required_keywords
+        takes_as_much = self.takes_more >= old.takes_more and self.takes_any_keyword >= old.takes_any_keyword
+        return keeps_names and asks_no_more and takes_as_much
+
     def reads_differently(self, other: "Signature", call: Call) -> bool:
         """Whether one of the call's arguments goes to a parameter that the other has in another position."""
         pairs = zip(self.names[: call.positional], other.names, strict=False)

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from backportbot.engine.checks.name_sources import NameSources
+from backportbot.engine.checks.unbound_names import idle_imports, unbound_use
 from backportbot.engine.diff.indentation import margin
 from backportbot.engine.diff.text import Lines, names_in, split_lines
 from backportbot.engine.pick.picked_file import PickedFile
@@ -19,7 +20,7 @@ def tidy(file: PickedFile, here: NameSources, there: NameSources) -> tuple[str, 
     if language_of(file.path).import_style == "includes":
         wanted, idle = _includes(file, here, there)
     else:
-        wanted, idle = _needed(file), _idle(file)
+        wanted, idle = _needed(file), idle_imports(file)
     text, done = file.result, []
     for each in idle:
         text = _without(file.path, text, each)
@@ -74,33 +75,16 @@ def _as_exports(file: PickedFile, text: str) -> str:
 
 def _needed(file: PickedFile) -> list[tuple[Import, str]]:
     """Imports of the fix's file or the branch's, each with that text, whose name the result uses and lacks."""
-    bound = {_root(each) for each in _imports(file.path, file.result)}
+    bound = {each.root for each in _imports(file.path, file.result)}
     if "*" in bound:
         return []  # that may give any name
     found: dict[str, tuple[Import, str]] = {}
     for source in (file.ours, file.theirs):
         for each in _imports(file.path, source):
-            name = _root(each)
-            if name not in bound and not each.is_guarded and name.isidentifier() and _is_unbound(file, name):
-                found.setdefault(name, (each, source))
+            is_lacking = each.root not in bound and not each.is_guarded and each.root.isidentifier()
+            if is_lacking and unbound_use(file.path, file.result, each.root):
+                found.setdefault(each.root, (each, source))
     return list(found.values())
-
-
-def _is_unbound(file: PickedFile, name: str) -> bool:
-    result = source_file(file.path, file.result)
-    is_used = any(use.is_bare and not use.is_field and not result.is_local(use) for use in result.occurrences(name))
-    return is_used and not result.declares(name, members=False)
-
-
-def _idle(file: PickedFile) -> list[Import]:
-    """Imports whose uses did not come along, or have gone with the fix."""
-    ours, theirs, result = (_words_below_imports(file.path, text) for text in (file.ours, file.theirs, file.result))
-    had = {each.key for each in _imports(file.path, file.ours)}
-    return [
-        each
-        for each in _imports(file.path, file.result)
-        if not each.is_guarded and _root(each) not in result and _root(each) in (ours if each.key in had else theirs)
-    ]
 
 
 def _includes(file: PickedFile, here: NameSources, there: NameSources) -> tuple[list[tuple[Import, str]], list[Import]]:
@@ -243,16 +227,3 @@ def _order(each: Import) -> tuple[bool, str]:
 
 def _is_sorted(group: list[Import]) -> bool:
     return group == sorted(group, key=_order)
-
-
-def _root(each: Import) -> str:
-    return (each.bound or "").partition(".")[0]
-
-
-def _words_below_imports(path: str, text: str) -> set[str]:
-    rows = {row for each in _imports(path, text) for row in each.statement}
-    code = (line for row, line in enumerate(text.split("\n")) if row not in rows)
-    if language_of(path).import_style == "block":  # a package is only used before a dot
-        uncommented = "\n".join(line for line in code if not line.lstrip().startswith("//"))
-        return set(re.findall(r"(?<![\w.])(\w+)\.\w", uncommented))
-    return names_in("\n".join(code))

@@ -21,6 +21,7 @@ _NAMES = """
 (preproc_def name: (_) @definition)
 (preproc_function_def name: (_) @definition)
 (enumerator name: (_) @definition)
+(labeled_statement label: (_) @definition)
 [(struct_specifier name: (_) @definition body: _) (union_specifier name: (_) @definition body: _)
  (enum_specifier name: (_) @definition body: _)]
 (function_definition) @function

@@ -6,6 +6,11 @@ import tomllib
 from backportbot.engine.source.profile import Language
 
 
+def readable(text: str) -> str:
+    """With a question mark for each byte that is not UTF-8, for a parser that would refuse the whole file."""
+    return text.encode(errors="replace").decode()
+
+
 def _validate_cmake(text: str) -> None:
     from cmake_parser.error import CMakeParseError
     from cmake_parser.parser import parse_tree
@@ -20,7 +25,7 @@ def _validate_yaml(text: str) -> None:
     import yaml
 
     try:
-        list(yaml.parse(text, yaml.SafeLoader))
+        list(yaml.parse(readable(text), yaml.SafeLoader))
     except yaml.YAMLError as error:
         raise ValueError from error
 

@@ -7,12 +7,13 @@ from collections.abc import Iterator
 from backportbot.engine.source.profile import Language, ModuleSearch
 
 _NAMES = """
-[(identifier) (field_identifier) (type_identifier) (package_identifier)] @name
+[(identifier) (field_identifier) (type_identifier) (package_identifier) (label_name)] @name
 (field_identifier) @member
 (_ name: (identifier) @definition)
 (_ name: (field_identifier) @definition)
 (type_spec name: (_) @definition)
 (type_alias name: (_) @definition)
+(labeled_statement label: (_) @definition)
 (const_spec (identifier) @definition)
 (short_var_declaration left: (expression_list (identifier) @definition))
 (range_clause left: (expression_list (identifier) @definition))
@@ -58,6 +59,7 @@ GO = Language(
     name_of_module=_package_name,
     module_places=_places,
     modules_are_folders=True,
+    refuses_idle_imports=True,
     test_suffix="_test.go",
     import_style="block",
 )

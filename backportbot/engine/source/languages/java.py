@@ -1,6 +1,9 @@
 """Java."""
 
-from backportbot.engine.source.profile import Language
+import posixpath
+from collections.abc import Iterator
+
+from backportbot.engine.source.profile import Language, ModuleSearch
 
 _NAMES = """
 [(identifier) (type_identifier)] @name
@@ -9,6 +12,7 @@ _NAMES = """
 (catch_formal_parameter name: (_) @definition)
 (enhanced_for_statement name: (_) @definition)
 (resource name: (_) @definition)
+(enum_constant name: (_) @definition)
 (inferred_parameters (_) @definition)
 (lambda_expression parameters: (identifier) @definition)
 (method_declaration name: (_) @definition)
@@ -24,6 +28,15 @@ _IMPORTS = """
 (import_declaration (_) @module (asterisk) @member) @import
 """
 
+
+def _places(search: ModuleSearch) -> Iterator[str]:
+    """In the user's own source tree, or the main one beside a tree of tests."""
+    parts = [*search.imported.module.split("."), *filter(None, [search.imported.member])]
+    root = next((folder for folder in search.folders_above if posixpath.basename(folder) in ("java", "src")), "")
+    for folder in dict.fromkeys([root, root.replace("src/test/", "src/main/")]):
+        yield f"{posixpath.join(folder, *parts)}.java"
+
+
 JAVA = Language(
     name="Java",
     extensions=(".java",),
@@ -33,4 +46,5 @@ JAVA = Language(
     declared_in=(".java",),
     parameters="positional",
     imports=_IMPORTS,
+    module_places=_places,
 )

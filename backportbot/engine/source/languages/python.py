@@ -3,7 +3,6 @@
 import builtins
 import io
 import posixpath
-import symtable
 import sys
 import tokenize
 import warnings
@@ -41,7 +40,7 @@ _IMPORTS = """
 
 def _validate(text: str) -> None:
     with warnings.catch_warnings(action="ignore"):
-        symtable.symtable(text, "", "exec")  # builds no tree, and also refuses a parameter that is named twice
+        compile(text, "", "exec", dont_inherit=True)  # unlike a parser, it refuses a stray `await` or `continue`
 
 
 def _count_layout_errors(text: str) -> int:

@@ -1,6 +1,9 @@
 """Rust."""
 
-from backportbot.engine.source.profile import Language
+import posixpath
+from collections.abc import Iterator
+
+from backportbot.engine.source.profile import Language, ModuleSearch
 
 _NAMES = """
 [(identifier) (field_identifier) (type_identifier) (shorthand_field_identifier)] @name
@@ -19,7 +22,7 @@ _NAMES = """
  (trait_item name: (_) @definition) (type_item name: (_) @definition) (mod_item name: (_) @definition)
  (const_item name: (_) @definition) (static_item name: (_) @definition) (macro_definition name: (_) @definition)
  (field_declaration name: (_) @definition) (extern_crate_declaration name: (_) @definition)
- (type_parameter name: (_) @definition) (const_parameter name: (_) @definition)]
+ (enum_variant name: (_) @definition) (type_parameter name: (_) @definition) (const_parameter name: (_) @definition)]
 (use_declaration) @import
 [(function_item) (closure_expression)] @function
 [(block) (for_expression) (if_expression) (while_expression) (match_arm)] @block
@@ -29,6 +32,16 @@ _IMPORTS = """
 (use_declaration (use_as_clause path: (_) @module alias: (_) @alias)) @import
 (use_declaration (scoped_use_list path: (_) @module list: (use_list (identifier) @member @item))) @import
 """
+
+
+def _places(search: ModuleSearch) -> Iterator[str]:
+    """Only a path from the crate's root is followed."""
+    first, *parts = [*search.imported.module.split("::"), *filter(None, [search.imported.member])]
+    root = next((folder for folder in search.folders_above if posixpath.basename(folder) == "src"), None)
+    if first == "crate" and root and parts:
+        stem = posixpath.join(root, *parts)
+        yield from (f"{stem}.rs", f"{stem}/mod.rs")
+
 
 RUST = Language(
     name="Rust",
@@ -40,4 +53,6 @@ RUST = Language(
     parameters="positional",
     imports=_IMPORTS,
     import_keyword="use ",
+    module_places=_places,
+    open_ended=r"(?m)^pub.* use .*\*|^\w+! ?[({]",
 )

@@ -1,11 +1,9 @@
 """TypeScript, with and without JSX."""
 
-import posixpath
-from collections.abc import Iterator
 from dataclasses import replace
 
 from backportbot.engine.source.languages.javascript import JAVASCRIPT, SHARED_NAMES
-from backportbot.engine.source.profile import Language, ModuleSearch
+from backportbot.engine.source.profile import Language
 
 _NAMES = """
 (type_identifier) @name
@@ -20,16 +18,6 @@ _NAMES = """
 """
 
 
-def _places(search: ModuleSearch) -> Iterator[str]:
-    """Only a relative import surely names a file of the repository. It may name the `.js` that is built from it."""
-    module = search.imported.module
-    if module.startswith("."):
-        stem = posixpath.join(posixpath.dirname(search.user), module.removesuffix(".js"))
-        for extension in (".ts", ".tsx", ".d.ts", ".js", ".jsx"):
-            yield stem + extension
-            yield f"{stem}/index{extension}"
-
-
 TYPESCRIPT = Language(
     name="TypeScript",
     extensions=(".ts", ".mts", ".cts"),
@@ -41,7 +29,7 @@ TYPESCRIPT = Language(
     must_import_names=True,
     has_untyped_objects=True,
     imports=JAVASCRIPT.imports,
-    module_places=_places,
-    open_ended=r"export \*|export =|module\.exports",
+    module_places=JAVASCRIPT.module_places,
+    open_ended=JAVASCRIPT.open_ended,
 )
 TSX = replace(TYPESCRIPT, name="TSX", extensions=(".tsx",), grammar="tree_sitter_typescript.language_tsx")

@@ -1,0 +1,92 @@
+"""Imports and locals that both sides have in order, and that their merge does not."""
+
+import re
+from collections.abc import Iterator
+
+from backportbot.engine.diff.text import names_in
+from backportbot.engine.pick.picked_file import PickedFile
+from backportbot.engine.source.file import source_file
+from backportbot.engine.source.languages import has_names, language_of
+from backportbot.engine.source.names import Name
+from backportbot.engine.source.profile import Import
+
+
+def orphaned_uses(file: PickedFile) -> Iterator[Name]:
+    """A use of each import or local that the fix removes, on a line that only the branch has."""
+    if not _is_merged_code(file):
+        return
+    lines = file.ours.split("\n")
+    removed = file._replace(ours=file.result, result=file.ours).written_rows
+    own = names_in("\n".join(file._replace(ours=file.theirs).written_lines))
+    rows = [row for row in removed if not own.isdisjoint(names_in(lines[row]))]
+    if not rows:
+        return
+    before = source_file(file.path, file.ours)
+    # What a whole file saw may have moved to another one, unless names must be imported.
+    defined = (each for each in before.names_on(rows) if each.is_definition and not each.is_member)
+    names = [each.text for each in defined if each.scopes or before.language.must_import_names]
+    names += [each.root for each in before.imports if each.row in rows]
+    yield from filter(None, (_newly_unbound(file, name) for name in sorted(own.intersection(names))))
+
+
+def unimported_uses(file: PickedFile) -> Iterator[Name]:
+    """A use, in the fix's new lines, of each name that the file imports only on the trunk."""
+    if not _is_merged_code(file) or not language_of(file.path).imports:
+        return
+    kept = set(file.result.split("\n"))
+    only_on_trunk = "\n".join(line for line in file.theirs.split("\n") if line not in kept)
+    likely = names_in(only_on_trunk) & names_in("\n".join(file.written_lines))
+    bound = {each.root for each in source_file(file.path, file.result).imports} if likely else set()
+    names = [name for name in sorted(likely - bound) if _stands_in_an_import(file, name)]
+    yield from filter(None, (_newly_unbound(file, name) for name in names))
+
+
+def idle_imports(file: PickedFile) -> list[Import]:
+    """Imports whose uses did not come along, or have gone with the fix."""
+    imports = source_file(file.path, file.result).imports
+    used = _words_below_imports(file.path, file.result)
+    unused = [each for each in imports if not each.is_guarded and each.root not in used]
+    if not unused:
+        return []
+    ours, theirs = (_words_below_imports(file.path, text) for text in (file.ours, file.theirs))
+    had = {each.key for each in source_file(file.path, file.ours).imports}
+    return [each for each in unused if each.root in (ours if each.key in had else theirs)]
+
+
+def unbound_use(path: str, text: str, name: str) -> Name | None:
+    """The first one that nothing in the file declares or imports."""
+    source = source_file(path, text)
+    bare = (use for use in source.occurrences(name) if use.is_bare and not use.is_field and not use.is_definition)
+    use = next((use for use in bare if not source.is_local(use)), None)
+    if not use or source.declares(name, members=False) or any(each.root == name for each in source.imports):
+        return None
+    return use
+
+
+def _newly_unbound(file: PickedFile, name: str) -> Name | None:
+    """Where a side does without a declaration, the name comes from somewhere that the file does not show."""
+    use = unbound_use(file.path, file.result, name)
+    if not use or (use.function and use.function.has_error):
+        return None
+    result = source_file(file.path, file.result)
+    has_a_fallback = name in result.language.builtins or any(each.member == "*" for each in result.imports)
+    if has_a_fallback and not source_file(file.path, file.ours).locals_named(name, use.function_name):
+        return None
+    return None if any(unbound_use(file.path, side, name) for side in (file.ours, file.theirs)) else use
+
+
+def _stands_in_an_import(file: PickedFile, name: str) -> bool:
+    return any(each.root == name for each in source_file(file.path, file.theirs).imports)
+
+
+def _is_merged_code(file: PickedFile) -> bool:
+    return has_names(file.path) and file.result not in (file.ours, file.theirs)
+
+
+def _words_below_imports(path: str, text: str) -> set[str]:
+    rows = {row for each in source_file(path, text).imports for row in each.statement}
+    code = (line for row, line in enumerate(text.split("\n")) if row not in rows)
+    if language_of(path).import_style == "block":  # a package is only used before a dot
+        uncommented = "\n".join(line for line in code if not line.lstrip().startswith("//"))
+        return set(re.findall(r"(?<![\w.])(\w+)\.\w", uncommented))
+    return names_in("\n".join(code))
