@@ -159,7 +159,7 @@ class Commands(Struct, frozen=True):
             return
         if not self.branches.is_active(branch):
             raise UsageError("unknown_branch", f"Nothing was done: {branch} is not among the config's active branches.")
-        keys = dict.fromkeys(key for word in words for key in self._accepted(word, comment.thread))
+        keys = dict.fromkeys(key for word in words for key in self.accepted(word, comment.thread))
         if not keys:
             raise UsageError("nothing_proposed", "Nothing is proposed at present.")
         # The reply is the record: its lines are items of the issue from now on.
@@ -167,7 +167,8 @@ class Commands(Struct, frozen=True):
         self._reply(comment, f"comment {comment.id}", "", "queued", names)
         self.duties.track([branch], comment.thread.number)
 
-    def _accepted(self, word: str, issue: Thread) -> list[Key]:
+    def accepted(self, word: str, issue: Thread) -> list[Key]:
+        """The changes that one word of an `/accept` names."""
         if word.casefold() == "all":
             proposals = self.comments.marked(self.forge.issues.comments(issue), ProposalsMarker)
             return [key for _, marker in proposals for key in marker.sources]

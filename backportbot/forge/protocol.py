@@ -232,7 +232,7 @@ class Site(Protocol):
     def forge(self, path: str, bots: Sequence[str] = ()) -> Forge: ...
 
     def triggers(self, files: Files, trunk: str) -> dict[Trigger, str]:
-        """What starts the bot, by these CI files, each with its file as `Job.file` names it."""
+        """What starts the bot, each with its file as `Job.file` names it. It may ask the server for its schedules."""
 
     def read_event(self, name: str, payload: Mapping[str, Any]) -> Event | None:
         """None for one that leaves the bot nothing to do."""

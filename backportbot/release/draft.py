@@ -9,7 +9,7 @@ from backportbot import dialects, notices
 from backportbot.backport.publish.publishers import Publisher
 from backportbot.changes.branches import Branches
 from backportbot.conventions import next_tag, tags, versions
-from backportbot.errors import BackportbotError, UsageError
+from backportbot.errors import BackportbotError, Unfinished, UsageError
 from backportbot.forge.protocol import Forge, ForgeWriter
 from backportbot.git.repository import Repository
 from backportbot.model import Release
@@ -92,7 +92,8 @@ class Drafter(Struct, frozen=True):
         known = self.branches.tags()
         if (tagged := known.get(tag, tip)) != tip:
             raise UsageError("tag_exists", f"The tag {tag} exists at {tagged[:10]}, which is not the tip of {branch}.")
-        for disagreement in self.version_check.disagreements(branch, tag):
+        disagreements = list(self.version_check.disagreements(branch, tag))
+        for disagreement in disagreements:
             notices.warn(disagreement)
         readiness = self.gate.readiness(branch)
         row = Drafted(branch, tag, readiness.commit, prerelease, ready=readiness.is_ready, blockers=readiness.blockers)
@@ -109,6 +110,8 @@ class Drafter(Struct, frozen=True):
             cure = "Run again with --publish to make the tag and the release, which notifies the subscribers."
             notices.warn(f"{dialects.current().name} has no draft releases, so nothing was written. {cure}")
             return replace(row, draft=False)
+        if disagreements:  # a draft can be mended, and a published tag cannot
+            raise Unfinished("no_version", f"Nothing was published. {disagreements[0]}")
         url = self.publisher.post(lambda writer: writer.save_release(replace(wanted, draft=False)).url)
         return replace(row, url=url, draft=False)
 

@@ -171,6 +171,16 @@ def test_a_release_is_published_once_when_asked(lab, faults):
     assert lab.run("release", "rel", "--tag", "v1.0", "--publish").json["error"]["code"] == "already_released"
 
 
+def test_nothing_is_published_while_a_version_file_disagrees(lab):
+    for patch in (0, 1, 2):
+        lab.repo.git("tag", f"v1.4.{patch}", lab.commit("rel", f"Version 1.4.{patch}", {"VERSION": f"1.4.{patch}\n"}))
+    lab.commit("rel", "Fix a leak", {"x": "x\n"})
+    error = lab.run("release", "rel", "--tag", "v1.4.3", "--publish").json["error"]
+    assert ("VERSION on rel disagrees" in error["message"], lab.repo.releases) == (True, [])
+    lab.commit("rel", "Version 1.4.3", {"VERSION": "1.4.3\n"})
+    assert lab.run("release", "rel", "--tag", "v1.4.3", "--publish").code == 0
+
+
 @pytest.mark.parametrize(("token", "words"), [("bot-token", "It can write"), ("reader-token", "It cannot write")])
 def test_doctor_tells_what_the_token_may_do(lab, token, words):
     lab.configure(ACTIVE)

@@ -101,7 +101,7 @@ class RequestFinder(Struct, frozen=True):
 
     def _accepted(self, words: Sequence[str], comment: Comment) -> list[Key]:
         try:
-            return [self.key_of(key) for word in words for key in self.commands._accepted(word, comment.thread)]
+            return [self.key_of(key) for word in words for key in self.commands.accepted(word, comment.thread)]
         except UsageError:  # one wrong word refuses the whole command
             return []
 
