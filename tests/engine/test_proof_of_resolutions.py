@@ -226,15 +226,20 @@ def test_a_migration_needs_the_commit_that_brought_its_parent(histories, parent,
 
 
 @pytest.mark.parametrize(
-    ("later", "status"), [({"l3": "mended"}, "suggested"), ({"l3": "adapted", "l8": "x"}, "resolved")]
+    ("message", "later", "status"),
+    [
+        ("Go on", {"l3": "mended"}, "suggested"),
+        ("Go on after {}", {"l3": "adapted", "l8": "x"}, "resolved"),
+        ("Add what the backport forgot\n\nFixes: {}", {"l3": "adapted", "l8": "x"}, "suggested"),
+    ],
 )
-def test_a_sibling_counts_only_while_its_lines_stand(empty, later, status):
+def test_a_sibling_counts_only_while_its_lines_stand(empty, message, later, status):
     world = empty.start(branches=("v1.1", "v1.2"))
     world.clash("a", "v1.1"), world.clash("a", "v1.2")
     fix = world.fix()
     picked = f"Fix a\n\n(cherry picked from commit {world.repo.tip('main')})"
-    world.commit("v1.2", picked, {"a.txt": lines("a", l3="adapted fixed")})
-    world.commit("v1.2", "Go on", {"a.txt": lines("a", **later).replace("adapted", "adapted fixed")})
+    sibling = world.commit("v1.2", picked, {"a.txt": lines("a", l3="adapted fixed")})
+    world.commit("v1.2", message.format(sibling), {"a.txt": lines("a", **later).replace("adapted", "adapted fixed")})
     assert world.pick(fix, "--dry-run", to="v1.1").row["status"] == status
 
 
