@@ -152,6 +152,8 @@ CASES = {
         {"pkg/x.py": python("", "    new()\n", "from .u import new\n")},
         "member",
     ),
+    "a listed source": ({"CMakeLists.txt": "\n"}, {"n.c": "\n"}, {"CMakeLists.txt": "add_library(n n.c)\n"}, "member"),
+    "a script": ({"ci/a.yml": "\n"}, {"bin/n.sh": "\n"}, {"ci/a.yml": "run: ./bin/n.sh\n"}, "member"),
     "a header": ({"x.c": c()}, {"n.h": "\n"}, {"x.c": '#include "n.h"\n' + c()}, "member"),
     "more arguments": (
         {"x.c": c(), "u.h": "void stop(void);\n"},

@@ -31,6 +31,9 @@ DOUBLES = {
     "A.java": ("class A {\n%sint m;\n%s}\n", "final int K = 1;\n", "final int K = 2;\n", "K"),
     "method.java": ("class A {\n%sint m;\n%s}\n", "void k(int a) {}\n", "void k(int b) {}\n", "k(int)"),
     "function.c": ("%sint m;\n%s", "char *k(int a) {}\n", "char *k(int b) {}\n", "k(int)"),
+    "local.c": ("void f() {\n%sint m;\n%s}\n", "int k;\n", "long k = 1;\n", "k"),
+    "local.go": ("package a\nfunc f() {\n%sm()\n%s}\n", "k := a()\n", "k := b()\n", "k"),
+    "a.rb": ("class A\n%sM = 1\n%send\n", "def self.k; 1; end\n", "def self.k; 2; end\n", "self.k"),
     "case.c": ("void f() { switch (a) {\n%scase 1: m();\n%s} }\n", "case K: a();\n", "case K: b();\n", "K"),
     "number.h": ("enum e {\n%sM = 1,\n%s};\n", "A = 2,\n", "B = 2,\n", "2 as a value"),
     "method.go": ("package a\n%svar m int\n%s", "func (s S) k() {}\n", "func (t *S) k() {}\n", "S.k"),
@@ -52,6 +55,7 @@ APART = {
     "requirements.txt": ("%sm\n%s", "k==1; python_version<'3'\n", "k==2; python_version>='3'\n"),
     "a.py": ("def f():\n%s  g()\n%s", "  k = 1\n", "  k = 2\n"),
     "A.java": ("class A {\n%sint m;\n%s}\n", "void k(int a) {}\n", "void k(long a) {}\n"),
+    "pointer.cc": ("%sint m;\n%s", "void k(char a) {}\n", "void k(char *a) {}\n"),
     "a.cc": ("%sint m;\n%s", "TEST(A, one) {}\n", "TEST(A, two) {}\n"),
     "a.go": ("package a\n%svar m int\n%s", "func (s S) k() {}\n", "func (s T) k() {}\n"),
     "a.js": ("class A {\n%sm() {}\n%s}\n", "get k() {}\n", "set k(a) {}\n"),
@@ -122,6 +126,8 @@ def warnings_of(histories, start, own, *trunk):
 
 CLASS = "class A:\n    def keep(self):\n        pass\n"
 METHOD = "    def drain(self):\n        pass\n"
+CALLED = "class A:\n    def %s(self%s): pass\n"
+JAVA = "class M {\n  static int f(%s) {}\n}\n"
 CONSTRUCTOR = "class A:\n    def __init__(\n        self,\n%s    ): pass\n"
 # The file, before and after the fix; a file of the branch's; and whether that one is left stranded.
 REMOVALS = [
@@ -144,6 +150,9 @@ REMOVALS = [
     ("m.py", "def f(a): pass\n", "def f(a, b=1): pass\n", "u.py", "import m\nm.f(1)\n", False),
     ("m.py", "def f(a, b=1): pass\n", "def f(a): pass\n", "u.py", "import m\nm.f(1)\n", False),
     ("m.py", "def f(a): pass\n", "def f(a, b): pass\n", "u.py", "from other import f\nf(1)\n", False),
+    ("m.py", CALLED % ("put_all", ""), CALLED % ("put_all", ", b"), "u.py", "x.put_all()\n", True),
+    ("m.py", CALLED % ("close", ""), CALLED % ("close", ", b"), "u.py", "x.close()\n", False),
+    ("M.java", JAVA % "", JAVA % "int a", "U.java", "class U { int a = M.f(); }\n", True),
     ("m.py", CONSTRUCTOR % "", CONSTRUCTOR % "        b,\n", "u.py", "from m import A\nA()\n", True),
     ("m.h", "int f(int a, int b);\n", "int f(int b, int a);\n", "u.c", '#include "m.h"\nint x = f(1, 2);\n', True),
     ("m.go", "package a\nfunc f() {}\n", "package a\nfunc f(a int) {}\n", "u.go", "package a\nvar x = f()\n", True),
@@ -166,6 +175,7 @@ def versions(text):
 
 
 GO = "package a\n%s\n\nfunc f() {\n%s\n}\n\n%s"
+TWO_CLASSES = "class B:\n  k = 0\nclass A%s:\n  def f(self):\n%s"
 # Merges that git calls clean, and a part of their one warning.
 CLEAN = [
     (
@@ -184,6 +194,11 @@ CLEAN = [
     ("a.c", "void f() {\nB|free(p);\na();\nF|free(p);\n}", "repeats a line"),
     ("a.c", "void f() {\nB|free(p);\n}\nvoid g() {\nF|free(p);\n}", None),
     ("a.py", "b|for x in a:\nB|with a as x:\n  b()\nF|  continue", "no longer parses"),
+    ("a.yml", "T|a: &a 1\nb: 1\nF|c: *a", "no longer parses"),
+    ("a.c", "f|static int os(void) {}\nint a;\nB|int b = os();", "uses os, whose"),
+    ("a.py", TWO_CLASSES % ("", "T|    self.k = 1\n    g()\nF|    g(self.k)"), "uses k, which its class lacks"),
+    ("a.py", TWO_CLASSES % ("", "f|    self.k = 1\n    g()\nB|    g(self.k)"), "uses k, which its class lacks"),
+    ("a.py", TWO_CLASSES % ("(B)", "T|    self.k = 1\n    g()\nF|    g(self.k)"), None),
 ]
 
 

@@ -16,6 +16,7 @@ from backportbot.engine.source.signatures import Call, Signature, call_of, signa
 _BEFORE_A_CALL = re.compile(r"(?:[\w.(!]|->|[=,] |return |if )\Z")
 _LOOK_BEHIND = len("return ")
 _MAY_BE_A_HEAD = re.compile(r"(?m)(?:^|[\w>\])] +|[*&:] ?)(\w+)(?= ?\()")
+_COMPOUND = re.compile(r"[a-z\d]_[a-z]|[a-z][A-Z]|^_[a-z]")
 _CLASS = re.compile(r"^ *class (\w+)", re.MULTILINE)
 _LONGEST_HEAD = 30  # lines of one function's parameters
 
@@ -39,7 +40,9 @@ class CallCheck:
 
     def misfit(self, callee: Name) -> Misfit | None:
         name, qualifier, call = callee.text, callee.qualifier, call_of(callee.node)
-        if not call or not self._branch.can_follow(qualifier) or self._branch.is_local(callee):
+        if not call or self._branch.is_local(callee):
+            return None
+        if not self._branch.can_follow(qualifier) and (self._branch.is_foreign(qualifier) or not is_telling(name)):
             return None
         if not self._differs(name, qualifier):
             return None
@@ -64,6 +67,11 @@ class CallCheck:
             return False
         own = {head for path in on_branch for head in self._heads(name, self._branch.text(path))}
         return any(head not in own for path in on_trunk for head in self._heads(name, self._trunk.text(path)))
+
+
+def is_telling(name: str) -> bool:
+    """Whether few unrelated types have a method of this name, as many have `close`."""
+    return bool(_COMPOUND.search(name))
 
 
 def narrowed_functions(file: PickedFile) -> list[str]:

@@ -6,14 +6,14 @@ Each check is made on both sides. What it cannot prove for the trunk, it does no
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
-from itertools import groupby, islice
+from itertools import filterfalse, groupby, islice
 
 from backportbot import notices
 from backportbot.engine.checks.calls import CallCheck
 from backportbot.engine.checks.doubts import Doubt, DoubtKind, Need
 from backportbot.engine.checks.name_sources import NameSources
 from backportbot.engine.checks.stranded_code import orphan_doubt, stranded_code
-from backportbot.engine.checks.unbound_names import idle_imports, orphaned_uses, unimported_uses
+from backportbot.engine.checks.unbound_names import idle_imports, orphaned_uses, unimported_uses, unset_attributes
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import SourceFile, mentions, source_file
@@ -75,8 +75,9 @@ class FileFit:
         imports: dict[str, list[Import]] = defaultdict(list)
         uses: dict[str, list[Name]] = defaultdict(list)
         callees: dict[str, list[Name]] = defaultdict(list)
-        unimported = {use.text: use for use in unimported_uses(self._file)} if reads_uses else {}
+        unbound: dict[str, Doubt] = {}
         if reads_uses:
+            unbound = dict(self._unbound())
             for imported in self._new_imports():
                 imports[self._subject_of(imported)].append(imported)
             for use in self._uses:
@@ -89,10 +90,10 @@ class FileFit:
             yield from map(self._unmet_import, imports[name])
             yield from map(self._out_of_scope, uses[name])
             yield from map(self._lacking_member, uses[name])
-            yield self._unimported(unimported[name]) if name in unimported else None
+            yield unbound.get(name)
             yield from map(self._unsuited_call, callees[name])
 
-        names = dict.fromkeys([*missing, *imports, *uses, *callees])
+        names = dict.fromkeys([*missing, *imports, *uses, *callees, *unbound])
         found = [doubt for name in names if (doubt := next(filter(None, reasons(name)), None))]
         return [*found, *self._left_behind(), *self._defined_twice()] if reads_uses else found
 
@@ -103,14 +104,27 @@ class FileFit:
         quote = _line_with(name, file.added_rows.values())
         return Doubt.about_file(DoubtKind.NAME, file.path, f"uses {name}, which the branch lacks.", quote, need)
 
-    def _unimported(self, use: Name) -> Doubt:
-        need = Need(use.text, self._source_path, partial(_imports_name, self._file.path, use.text))
-        return self._doubt(DoubtKind.NAME, use.row, f"uses {use.text}, which it imports only on the trunk.", need)
+    def _unbound(self) -> Iterator[tuple[str, Doubt]]:
+        path = self._file.path
+        for use in filterfalse(self._is_declared_elsewhere, unimported_uses(self._file)):
+            need = Need(use.text, self._source_path, partial(_imports_name, path, use.text))
+            said = f"uses {use.text}, which it imports only on the trunk."
+            yield use.text, self._doubt(DoubtKind.NAME, use.row, said, need)
+        for use in filterfalse(self._is_declared_elsewhere, unset_attributes(self._file)):
+            said = f"uses {use.text}, which its class lacks on the branch."
+            yield use.text, Doubt.about_file(DoubtKind.MEMBER, path, said, self._lines[use.row])
+
+    def _is_declared_elsewhere(self, use: Name) -> bool:
+        if use.is_bare and self._language.must_import_names:
+            return False
+        others = (path for path in self._branch.of(use.text, use.qualifier) if path != self._file.path)
+        with_members = self._language.sees_members_bare or not use.is_bare
+        return any(self._branch.source(path).declares(use.text, members=with_members) for path in others)
 
     def _left_behind(self) -> Iterator[Doubt]:
         """Uses without their declarations, and the reverse."""
         file = self._file
-        for use in orphaned_uses(file):
+        for use in filterfalse(self._is_declared_elsewhere, orphaned_uses(file)):
             yield orphan_doubt(file.path, use.text, self._lines[use.row])
         if self._language.refuses_idle_imports and file.result != file.theirs:
             for each in idle_imports(file):

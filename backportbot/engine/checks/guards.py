@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 from typing import NamedTuple
@@ -12,7 +12,7 @@ from backportbot.engine.checks.double_keys import double_keys
 from backportbot.engine.checks.doubts import Doubt, DoubtKind
 from backportbot.engine.checks.fit import name_doubts
 from backportbot.engine.checks.missing_names import missing_names
-from backportbot.engine.checks.parent_files import missing_parents, rival_migrations
+from backportbot.engine.checks.parent_files import missing_files, missing_parents, rival_migrations
 from backportbot.engine.checks.placement import misplaced_lines
 from backportbot.engine.checks.rules import Rule, RuleKind, Waiver, rules_of_kind, rules_spared
 from backportbot.engine.diff import align
@@ -78,10 +78,8 @@ def _guards(repository: Repository, proposal: ProposedStep) -> list[Callable[[],
         lambda: (doubt for file in files if file.path in adapted for doubt in _damage(file)),
         lambda: (doubt for file in files if file.path in by_rules for doubt in misplaced_lines(file)),
         syntax,
-        lambda: (doubt for file in files for doubt in double_keys(file)),
-        lambda: (doubt for file in files for doubt in _added_twice(file)),
-        lambda: missing_parents(repository, step, files),
-        lambda: rival_migrations(repository, step, files),
+        lambda: _doubles(files),
+        lambda: _between_files(repository, step, files),
         lambda: _misfiled(repository, step),
         lambda: _unaccounted(proposal),
         lambda: _size_doubts(file for file in files if file.path in unseen),
@@ -96,10 +94,8 @@ def name_warnings(repository: Repository, step: Step, most_fitted: int | None = 
         return [
             *name_doubts(repository, step, files, missing_names(repository, step, files), most_fitted),
             *(doubt for file in files[:most_fitted] for doubt in _proved_damage(file)),
-            *(doubt for file in files[:most_fitted] for doubt in double_keys(file)),
-            *(doubt for file in files[:most_fitted] for doubt in _added_twice(file)),
-            *missing_parents(repository, step, files),
-            *rival_migrations(repository, step, files),
+            *_doubles(files[:most_fitted]),
+            *_between_files(repository, step, files),
         ]
 
     key = step.commit.id, key_of(step.before), list(step.edits.items()), most_fitted
@@ -130,6 +126,16 @@ def continued(hunk: ConflictHunk) -> list[str]:
 
     by_the_trunk = gained(hunk.ours, hunk.base) if gained(hunk.base, hunk.ours) else Counter[str]()
     return sorted(gained(hunk.base, hunk.theirs) & by_the_trunk)
+
+
+def _doubles(files: Iterable[PickedFile]) -> Iterator[Doubt]:
+    for file in files:
+        yield from list(double_keys(file)) or _added_twice(file)
+
+
+def _between_files(repository: Repository, step: Step, files: Sequence[PickedFile]) -> Iterator[Doubt]:
+    for guard in (missing_parents, rival_migrations, missing_files):
+        yield from guard(repository, step, files)
 
 
 def _misfiled(repository: Repository, step: Step) -> Iterator[Doubt]:

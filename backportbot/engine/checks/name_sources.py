@@ -1,7 +1,7 @@
 """The repository's files from which one file takes names: its imports, its package and its headers."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 
 from backportbot.engine.source.file import SourceFile, mentions, source_in
@@ -18,8 +18,8 @@ _MOST_FILES = 150
 class NameSources:
     """As seen from one file of one snapshot."""
 
-    def __init__(self, snapshot: Snapshot, path: str) -> None:
-        self._snapshot, self._path = snapshot, path
+    def __init__(self, snapshot: Snapshot, path: str, also_sees: Sequence[str] = ()) -> None:
+        self._snapshot, self._path, self._also_sees = snapshot, path, also_sees
         self._language = language_of(path)
         self.entry = cache(snapshot.get)
         self.source = cache(self._source)
@@ -46,6 +46,9 @@ class NameSources:
             return self._with_exports([self._path], name)
         if qualifier is None and self._language.modules_are_folders:
             return self._package
+        if self._language.files_are_classes:
+            beside = posixpath.join(posixpath.dirname(self._path), (qualifier or name) + self._language.extensions[0])
+            return self._all + self._fetched([beside] if self.entry(beside) else [])
         return self._all
 
     def files_of(self, imported: Import, user: str | None = None) -> list[str]:
@@ -101,7 +104,7 @@ class NameSources:
 
     @cached_property
     def _all(self) -> list[str]:
-        found, users = dict.fromkeys(self._package), [self._path]
+        found, users = dict.fromkeys([*self._package, *self._also_sees]), [self._path]
         for _ in range(_INCLUDE_DEPTH if self._language.includes else 1):
             reached = dict.fromkeys(file for user in users for file in self._read_by(user))
             unseen = [file for file in reached if file not in found]

@@ -1,4 +1,4 @@
-"""Files that name the one that must come before them, as migrations do."""
+"""Files that name another which must be there, as migrations and build scripts do."""
 
 import posixpath
 import re
@@ -10,6 +10,8 @@ from typing import NamedTuple
 from backportbot.engine.checks.doubts import Doubt, DoubtKind, Need
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
+from backportbot.engine.source.languages import language_of
+from backportbot.engine.source.languages.formats import FORMATS
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
 
@@ -23,6 +25,8 @@ _QUOTED_ID = re.compile(r"[\"']([\w.-]+)[\"']")
 _OWN_ID = re.compile(r"^(?:\w+ ){0,2}(?:revision|id|name)\b[^=\n]*= *[\"']([\w.-]+)[\"']", re.IGNORECASE | re.MULTILINE)
 _OF_MIGRATIONS = re.compile(r"migrat|alembic", re.IGNORECASE)
 _SERIAL = re.compile(r"^V(\d[\d._]*?)__|^(\d+)_")
+_PATH = re.compile(r"(?<![\w./-])(?:[\w.-]+/)*[\w-]+\.[A-Za-z]\w*\b(?![./-])")
+_MOST_PATHS = 100  # of one file
 _MOST_MIGRATIONS = 20  # new ones in a pick
 _LONGEST_CHAIN = 10  # parents of parents that are named
 
@@ -54,6 +58,21 @@ def missing_parents(repository: Repository, step: Step, files: Sequence[PickedFi
             quote = next((line for line in file.added_rows.values() if name in line), None)
             said = f"comes after {name}, which the branch lacks ({home})."
             yield Doubt.about_file(DoubtKind.PARENT, file.path, said, quote, Need(name, home, bool))
+
+
+def missing_files(repository: Repository, step: Step, files: Sequence[PickedFile]) -> Iterator[Doubt]:
+    """Paths in the new lines of build scripts and settings, at which only the trunk has a file."""
+    trunk, branch = repository.snapshot(step.commit), step.after
+    for file in files:
+        if language_of(file.path) not in FORMATS or file.is_minified:
+            continue
+        named = {name: line for line in file.added_rows.values() for name in _PATH.findall(line.partition("#")[0])}
+        for name in [name for name in named if name not in file.ours][:_MOST_PATHS]:
+            places = [posixpath.normpath(posixpath.join(folder, name)) for folder in (posixpath.dirname(file.path), "")]
+            home = next((place for place in places if trunk.get(place)), None)
+            if home and not any(map(branch.get, places)):
+                said = f"names {home}, which the branch lacks."
+                yield Doubt.about_file(DoubtKind.MEMBER, file.path, said, named[name], Need(name, home, bool))
 
 
 def rival_migrations(repository: Repository, step: Step, files: Sequence[PickedFile]) -> Iterator[Doubt]:

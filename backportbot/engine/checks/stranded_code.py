@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from backportbot.engine.checks.branch_users import BranchUsers, Subject, User, extensions_seeing
-from backportbot.engine.checks.calls import CallCheck, narrowed_functions
+from backportbot.engine.checks.calls import CallCheck, is_telling, narrowed_functions
 from backportbot.engine.checks.doubts import Doubt, DoubtKind
 from backportbot.engine.checks.name_sources import NameSources
 from backportbot.engine.diff.text import names_in
@@ -111,8 +111,8 @@ class _Checks:
         return None
 
     def call(self, changed: Subject, user: User) -> Doubt | None:
-        before, after = self._sources(user)
-        calls = CallCheck(after, before)
+        home = [changed.home] if is_telling(changed.name) else []  # a method is called without an import
+        calls = CallCheck(NameSources(self._after, user.path, home), NameSources(self._before, user.path, home))
         for callee in (use for use in user.source.uses_on(user.rows) if use.text == changed.name):
             if calls.misfit(callee):
                 said = f"changes the parameters of {changed.name}, which {user.path} still calls in the old way."

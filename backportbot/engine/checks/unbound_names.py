@@ -1,13 +1,15 @@
 """Imports and locals that both sides have in order, and that their merge does not."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from backportbot.engine.diff.text import names_in
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import source_file
 from backportbot.engine.source.languages import has_names, language_of
-from backportbot.engine.source.names import Name
+from backportbot.engine.source.names import OWN_OBJECT, Name, name_of
+from backportbot.engine.source.parsing import text_in
 from backportbot.engine.source.profile import Import
 
 
@@ -22,9 +24,10 @@ def orphaned_uses(file: PickedFile) -> Iterator[Name]:
     if not rows:
         return
     before = source_file(file.path, file.ours)
-    # What a whole file saw may have moved to another one, unless names must be imported.
+    # What other files saw too may have moved to one of them, unless names must be imported.
     defined = (each for each in before.names_on(rows) if each.is_definition and not each.is_member)
-    names = [each.text for each in defined if each.scopes or before.language.must_import_names]
+    is_private = before.language.must_import_names
+    names = [each.text for each in defined if is_private or each.scopes or lines[each.row].startswith("static ")]
     names += [each.root for each in before.imports if each.row in rows]
     yield from filter(None, (_newly_unbound(file, name) for name in sorted(own.intersection(names))))
 
@@ -33,12 +36,39 @@ def unimported_uses(file: PickedFile) -> Iterator[Name]:
     """A use, in the fix's new lines, of each name that the file imports only on the trunk."""
     if not _is_merged_code(file) or not language_of(file.path).imports:
         return
-    kept = set(file.result.split("\n"))
-    only_on_trunk = "\n".join(line for line in file.theirs.split("\n") if line not in kept)
-    likely = names_in(only_on_trunk) & names_in("\n".join(file.written_lines))
+    likely = names_in(_lost_lines(file.theirs, file.result)) & names_in("\n".join(file.written_lines))
     bound = {each.root for each in source_file(file.path, file.result).imports} if likely else set()
     names = [name for name in sorted(likely - bound) if _stands_in_an_import(file, name)]
     yield from filter(None, (_newly_unbound(file, name) for name in names))
+
+
+def unset_attributes(file: PickedFile) -> Iterator[Name]:
+    """A use of each `self.name` that its class defines on one side alone, and no longer does."""
+    if not _is_merged_code(file) or not language_of(file.path).own_attributes:
+        return
+    lost = _lost_lines(file.ours, file.result) + _lost_lines(file.theirs, file.result)
+    for name in sorted(set(re.findall(language_of(file.path).own_attributes, lost))):
+        unset = _unset_in_classes(file.path, file.result, name)
+        for side in (file.ours, file.theirs):
+            # There it comes from a base class, or from outside.
+            for owner in _unset_in_classes(file.path, side, name) if unset else ():
+                unset.pop(owner, None)
+        yield from unset.values()
+
+
+def _unset_in_classes(path: str, text: str, name: str) -> dict[str, Name]:
+    """By class. One that names another class of the file as a base has that one's attributes too."""
+    used: dict[str, tuple[Name, set[str]]] = {}
+    defining = set()
+    for each in source_file(path, text).occurrences(name):
+        if not (owner := each.class_around):
+            continue
+        if each.is_definition and (each.is_member or not each.scopes):
+            defining.add(name_of(owner))
+        elif each.qualifier in OWN_OBJECT:
+            bases = owner.child_by_field_name("superclasses")
+            used.setdefault(name_of(owner), (each, names_in(text_in(bases)) if bases else set()))
+    return {owner: use for owner, (use, bases) in used.items() if defining.isdisjoint({owner, *bases})}
 
 
 def idle_imports(file: PickedFile) -> list[Import]:
@@ -77,6 +107,10 @@ def _newly_unbound(file: PickedFile, name: str) -> Name | None:
 
 def _stands_in_an_import(file: PickedFile, name: str) -> bool:
     return any(each.root == name for each in source_file(file.path, file.theirs).imports)
+
+
+def _lost_lines(side: str, result: str) -> str:
+    return "".join(f"{line}\n" for line in Counter(side.split("\n")) - Counter(result.split("\n")))
 
 
 def _is_merged_code(file: PickedFile) -> bool:

@@ -88,8 +88,13 @@ def _in_tree(root: "Node", rows: Sequence[int]) -> Iterator[Binding]:
 
 
 def _names_of(node: "Node", parent: "Node") -> list[str]:
-    if node.type == "shorthand_property_identifier":
+    is_bare_declarator = node.type == "identifier" and parent.type == "declaration"
+    if node.type == "shorthand_property_identifier" or is_bare_declarator:
         return [text_in(node)]
+    if node.type == "short_var_declaration":  # of several names, only one need be new
+        return [text_in(node.children[0])]
+    if node.type == "singleton_method":
+        return ["".join(map(text_in, node.children[1:4]))]
     if node.type == "string" and parent.type in _LISTS:
         package = required_package(text_in(node).strip(QUOTES))
         return [package] if package else []
@@ -123,5 +128,10 @@ def _overload(definition: "Node", named: "Node") -> str:
         return " ".join([*(child.type for child in definition.children if child.type in _METHOD_KINDS), name])
     if not listed:
         return name
-    types = (parameter.child_by_field_name("type") or parameter for parameter in listed.named_children)
-    return f"{name}({', '.join(map(text_in, types))})"
+    return f"{name}({', '.join(map(_type_of, listed.named_children))})"
+
+
+def _type_of(parameter: "Node") -> str:
+    declarator = parameter.child_by_field_name("declarator")
+    marks = re.findall(r"[*&]", text_in(declarator)) if declarator else []
+    return "".join([text_in(parameter.child_by_field_name("type") or parameter), *marks])

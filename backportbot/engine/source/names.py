@@ -68,6 +68,13 @@ class Name(NamedTuple):
         return next((node for kind, node in self.around if kind == "function"), None)
 
     @property
+    def class_around(self) -> "Node | None":
+        node = self.node.parent
+        while node and node.type != "class_definition":
+            node = node.parent
+        return node
+
+    @property
     def function_name(self) -> str:
         return name_of(self.function) if self.function else ""
 

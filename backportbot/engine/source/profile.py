@@ -83,6 +83,7 @@ class Language:
     has_block_scope: bool = True  # and a local is only seen below its declaration
     must_import_names: bool = False  # no other file's names are seen bare
     has_untyped_objects: bool = False  # `thing.name` may be anything, whoever else defines `name`
+    own_attributes: str = ""  # a pattern for the name in a line that gives a class an attribute or a method
     sees_members_bare: bool = False  # a method uses its object's members with no `this`
     calls_without_brackets: bool = False  # a bare word may be a call as well as a variable
     labels_are_members: bool = False  # the keys of a literal are the fields of a type
@@ -96,6 +97,7 @@ class Language:
     includes: str = ""  # a pattern for a line that pastes in a file, which takes the place of `imports`
     name_of_module: Callable[[str], str | None] = lambda module: None  # what an import with no alias binds
     module_places: Callable[[ModuleSearch], Iterable[str]] | None = None  # paths to try, in order
+    files_are_classes: bool = False  # `Name` is seen in its whole folder, and stands in a file of that name
     modules_are_folders: bool = False  # whose files share their names
     refuses_idle_imports: bool = False  # one that nothing uses is an error
     test_suffix: str = ""  # of the files of such a folder that only tests see

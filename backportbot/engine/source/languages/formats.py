@@ -25,7 +25,7 @@ def _validate_yaml(text: str) -> None:
     import yaml
 
     try:
-        list(yaml.parse(readable(text), yaml.SafeLoader))
+        list(yaml.compose_all(readable(text), yaml.SafeLoader))  # which also wants each alias's anchor
     except yaml.YAMLError as error:
         raise ValueError from error
 

@@ -47,4 +47,5 @@ JAVA = Language(
     parameters="positional",
     imports=_IMPORTS,
     module_places=_places,
+    files_are_classes=True,
 )

@@ -83,6 +83,7 @@ PYTHON = Language(
     has_block_scope=False,
     must_import_names=True,
     has_untyped_objects=True,
+    own_attributes=r"(?m)^[ \t]+(?:self\.|def |async def )?(\w+)(?=(?:: .*)? = |\((?:self|cls|$))",
     parameters="keywords",
     imports=_IMPORTS,
     import_guards=("if_statement", "try_statement", "block", "else_clause", "elif_clause", "except_clause"),
