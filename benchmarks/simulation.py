@@ -1,6 +1,6 @@
 """Plays many lives of the simulated project, and counts the wrong answers by kind.
 
-python -m benchmarks.simulation [--steps 2000] [--seed 0] [--source CHECKOUT] [--stories]
+python -m benchmarks.simulation [--steps 2000] [--seed 0] [--forge github|gitlab] [--source CHECKOUT] [--stories]
 """
 
 import argparse
@@ -12,19 +12,22 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from benchmarks.common import finish, report
 from tests.simulation.life import Life, lasting, lives
+from tests.simulation.on_gitlab import LifeOnGitLab
 from tests.world import ROOT
 
 STEPS_IN_A_LIFE = 25
+LIVES = {"github": Life, "gitlab": LifeOnGitLab}
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--steps", type=int, default=2_000)
 parser.add_argument("--seed", type=int, default=0)
+parser.add_argument("--forge", choices=LIVES, default="github")
 parser.add_argument("--source", type=Path, default=ROOT, help="the checkout to play against (default: this one)")
 parser.add_argument("--stories", action="store_true", help="print the steps of every life")
 options = parser.parse_args()
 lives_with, steps_taken = Counter(), []
 
 
-class CountedLife(Life):
+class CountedLife(LIVES[options.forge]):
     source = options.source.resolve()
 
     def __init__(self, number):

@@ -77,7 +77,7 @@ _started = {}
 
 
 class World:
-    project = "o/r"
+    project, mark = "o/r", "#"  # the mark stands before a pull request's number
 
     def __init__(self, folder, forks=CAN_FORK, source=ROOT):
         """Without `forks`, each command starts a new interpreter, as is right where start-up is tested or timed."""

@@ -7,7 +7,7 @@ from tests.world import World
 
 
 class GitLabWorld(World):
-    project = "group/sub/project"
+    project, mark = "group/sub/project", "!"
 
     def serve(self, folder):
         return Server(Lab(folder), handler=GitLabHandler)

@@ -82,7 +82,7 @@ def _oversights(fix, rows, gate):
 
 
 def _is_held_for(fix, rows, gate):
-    names = {fix.source, *(f"#{row['backport_pull']}" for row in rows.values())}
+    names = {fix.source, *(f"{mark}{row['backport_pull']}" for row in rows.values() for mark in "#!")}
     return any(row["item"] in names for row in gate.rows)
 
 

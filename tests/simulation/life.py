@@ -47,12 +47,13 @@ class Life(SecuritySteps, ReleaseSteps, RuleBasedStateMachine):
     """Hypothesis chooses each step's seed. A step that is not possible yet gives way to one that is."""
 
     source = ROOT  # the checkout whose bot is played against
+    kind_of_world, merge_methods = World, ("squash", "rebase", "merge")
 
     def __init__(self, number=0):
         super().__init__()
         self.number = number  # Hypothesis starts every run with the same seeds, so this tells their lives apart
         self._folder = tempfile.TemporaryDirectory(prefix="backportbot-life-")
-        self.world = World(Path(self._folder.name), source=self.source)
+        self.world = self.kind_of_world(Path(self._folder.name), source=self.source)
         self.repo, self.names = self.world.repo, itertools.count(1)
         self.branches, self.fixes, self.features, self.story = ["1.0.x"], [], [], []
         self.backported = []  # (fix, branch, the commit that landed there)
@@ -126,6 +127,16 @@ class Life(SecuritySteps, ReleaseSteps, RuleBasedStateMachine):
     def code(self, branch):
         return Code.at(self.repo, f"refs/heads/{branch}")
 
+    def landed(self, pull):
+        return pull.merge_commit
+
+    def threads(self):
+        return self.repo.threads.values()
+
+    def fix_of(self, pull, sites, **fields):
+        source = f"{self.world.mark}{pull.number}"
+        return Fix(pull.title, self.landed(pull), sites, source, pull, made_on=pull.base, **fields)
+
     def older(self, branch):
         return self.branches[: self.branches.index(branch)]
 
@@ -168,10 +179,10 @@ class Life(SecuritySteps, ReleaseSteps, RuleBasedStateMachine):
     def fix_a_fault(self):
         if not (sites := self.unfixed("main")):
             return None
-        blamed = self.draw.choice(self.features).number if self.features else 999
-        body = self.draw.choice(["", f"Not a regression from #{blamed}.", f"This is a regression from #{blamed}."])
+        blamed = f"{self.world.mark}{self.draw.choice(self.features).number if self.features else 999}"
+        body = self.draw.choice(["", f"Not a regression from {blamed}.", f"This is a regression from {blamed}."])
         wanted_on = {branch for branch in self.branches if self.draw.random() < 0.7}
-        method = self.draw.choice(["squash", "rebase", "merge"])
+        method = self.draw.choice(self.merge_methods)
         pull = self.world.merged(
             f"Fix the off-by-one crash in part {sites[0]}",
             *(self.edits("main", [site], project.mended) for site in sites),
@@ -179,15 +190,15 @@ class Life(SecuritySteps, ReleaseSteps, RuleBasedStateMachine):
             body=body,
             labels=[f"backport {branch}" for branch in sorted(wanted_on)],
         )
-        self.fixes.append(Fix.of(pull, sites, wanted_on=wanted_on))
+        self.fixes.append(self.fix_of(pull, sites, wanted_on=wanted_on))
         return f"#{pull.number} fixes {sites} by {method}, for {sorted(wanted_on)}: {body!r}"
 
     def fix_on_the_branch(self):
         if not (sites := self.unfixed(self.branch)[:1]):
             return None
-        files, method = self.edits(self.branch, sites, project.mended), self.draw.choice(["squash", "rebase", "merge"])
+        files, method = self.edits(self.branch, sites, project.mended), self.draw.choice(self.merge_methods)
         pull = self.world.merged(f"Fix the off-by-one crash in part {sites[0]}", files, base=self.branch, method=method)
-        self.fixes.append(Fix.of(pull, sites))
+        self.fixes.append(self.fix_of(pull, sites))
         return f"#{pull.number} fixes {sites} by {method}, on this branch alone"
 
     def ask_for_a_fix(self):
@@ -247,7 +258,7 @@ class Life(SecuritySteps, ReleaseSteps, RuleBasedStateMachine):
         drops_a_commit = len(pull.commits) > 1 and self.draw.random() < 0.5
         if drops_a_commit:
             self.world.cut(pull.head, f"refs/heads/{pull.head}^")
-        method = self.draw.choice(["squash", "rebase", "merge"])
+        method = self.draw.choice(self.merge_methods)
         tip = self.repo.merge(pull, method)
         gained = self.code(self.branch).mended - before.mended
         self.backported += [(fix, self.branch, tip) for fix in self.fixes if gained.intersection(fix.sites)]
@@ -271,7 +282,7 @@ class Life(SecuritySteps, ReleaseSteps, RuleBasedStateMachine):
         files, how = self.edits(self.branch, sites, project.mended), self.draw.choice(["pull", "trailer", "silence"])
         if how == "pull":
             fields = {"base": self.branch, "body": f"Backport of {fix.source}", "author": "colleague"}
-            tip = self.world.merged(f"[{self.branch}] {fix.title}", files, **fields).merge_commit
+            tip = self.landed(self.world.merged(f"[{self.branch}] {fix.title}", files, **fields))
         else:
             trailer = f"\n\n(cherry picked from commit {fix.commit})" * (how == "trailer")
             tip = self.world.commit(self.branch, f"Mend the look-up{trailer}", files)

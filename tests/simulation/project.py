@@ -71,18 +71,11 @@ class Fix:
     title: str
     commit: str  # that landed it
     sites: list
+    source: str  # the bot's name for it
     pull: object = None
     wanted_on: set = field(default_factory=set)  # the branches that a maintainer asked for, and has not given up on
     advisory: str | None = None
     made_on: str = "main"
-
-    @classmethod
-    def of(cls, pull, sites, **fields):
-        return cls(pull.title, pull.merge_commit, sites, pull, made_on=pull.base, **fields)
-
-    @property
-    def source(self):
-        return f"#{self.pull.number}" if self.pull else self.commit[:10]
 
     @property
     def argument(self):

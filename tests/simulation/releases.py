@@ -1,9 +1,18 @@
 """The steps of a life in which a release is made, by hand or by `prepare` and `release`."""
 
+from typing import NamedTuple
+
 from tests.simulation import answers, project
 from tests.simulation.project import Code
 
 _HEADING = "# Changelog\n\n"
+
+
+class _Past(NamedTuple):
+    """What a branch's next release must follow."""
+
+    releases: dict
+    lost: set  # the sites that its users would lose by upgrading
 
 
 class ReleaseSteps:
@@ -38,15 +47,20 @@ class ReleaseSteps:
 
     def _untrue_preparation(self, row, warnings):
         tip, commit = self.repo.tip(self.branch), row["commit"]
-        yield from self._untrue_version(self.branch, row["tag"], commit, warnings)
+        yield from self._untrue_version(self.branch, row["tag"], commit, warnings, self._past(self.branch))
         if stray := set(self.repo.git("diff", "--name-only", tip, commit).split()) - {"VERSION", "CHANGELOG.md"}:
             yield "stray edit", f"it changes {stray}"
         before, after = (self.world.read(each, "CHANGELOG.md").splitlines() for each in (tip, commit))
         if gone := [line for line in before if line.startswith("- What") and line not in after]:
             yield "lost text", f"the changelog no longer says {gone}"
 
-    def _untrue_version(self, branch, tag, commit, warnings):
-        earlier = project.releases(self.repo, branch)
+    def _past(self, branch):
+        code = self.code(branch)
+        lost = answers.lost_by_upgrading(self.repo, code, self.older(branch), self.fixes)
+        return _Past(project.releases(self.repo, branch), lost)
+
+    def _untrue_version(self, branch, tag, commit, warnings, past):
+        earlier = past.releases
         if not tag.startswith(f"v{branch[:-1]}") or any(project.numbers(tag) <= each for each in earlier.values()):
             yield "false version", f"{tag} does not follow {sorted(earlier)}"
         written = self._version_at(commit)
@@ -62,28 +76,39 @@ class ReleaseSteps:
         """Of every branch that has something new. A person publishes the drafts."""
         if not (branches := list(filter(self._has_news, self.branches))):
             return None
-        ran = self.ask("release", *branches)
+        pasts = {branch: self._past(branch) for branch in branches}
+        ran = self.ask_for_releases(branches)
         drafted = [row for row in ran.rows if row["ready"]] if ran else []
         for row in drafted:
-            for kind, detail in self._untrue_draft(row, ran.json.get("warnings", [])):
+            for kind, detail in self._untrue_draft(row, ran.json.get("warnings", []), pasts[row["branch"]]):
                 self.complain(kind, f"release {row['branch']}: {detail}")
-        for draft in (release for release in self.repo.releases if release["draft"]):
-            self.repo.publish(draft)
+        self.publish_drafts()
         return f"of {branches}, {[row['tag'] for row in drafted]} are released"
 
-    def _untrue_draft(self, row, warnings):
-        branch, tag = row["branch"], row["tag"]
+    def ask_for_releases(self, branches):
+        return self.ask("release", *branches)
+
+    def publish_drafts(self):
+        for draft in (release for release in self.repo.releases if release["draft"]):
+            self.repo.publish(draft)
+
+    def release_of(self, tag):
+        """Its commit, and whether it may become the latest."""
         (draft,) = (release for release in self.repo.releases if release["tag_name"] == tag)
-        code = Code.at(self.repo, draft["target_commitish"])
-        if draft["target_commitish"] != self.repo.tip(branch):
+        return draft["target_commitish"], draft["make_latest"] != "false"
+
+    def _untrue_draft(self, row, warnings, past):
+        branch, tag = row["branch"], row["tag"]
+        commit, may_be_latest = self.release_of(tag)
+        code = Code.at(self.repo, commit)
+        if commit != self.repo.tip(branch):
             yield "false draft", f"{tag} is not at the tip"
-        yield from self._untrue_version(branch, tag, draft["target_commitish"], warnings)
+        yield from self._untrue_version(branch, tag, commit, warnings, past)
         is_old = any(numbers > project.numbers(tag) for numbers in project.releases(self.repo).values())
-        if is_old and draft["make_latest"] != "false":
+        if is_old and may_be_latest:
             yield "false latest", f"{tag} may become the latest"
-        lost = answers.lost_by_upgrading(self.repo, code, self.older(branch), self.fixes)
         for fix in (fix for fix in self.fixes if code.faulty.intersection(fix.sites)):
-            if branch in fix.wanted_on or fix.advisory or lost.intersection(fix.sites):
+            if branch in fix.wanted_on or fix.advisory or past.lost.intersection(fix.sites):
                 yield "false ready", f"{tag} is drafted without {fix.source}"
             if not code.mended.intersection(fix.sites) and f"- {fix.title} (" in row["notes"]:
                 yield "false note", f"the notes of {tag} have {fix.source}: {row['notes']}"

@@ -7,6 +7,8 @@ _SECRET = "Guard the unannounced look-up"
 
 
 class SecuritySteps:
+    advisory_places = ("description", "message", "fork's merge")
+
     def fix_a_vulnerability(self):
         if not (sites := self.unfixed("main")):
             return None
@@ -16,16 +18,16 @@ class SecuritySteps:
     def _land_with_an_advisory(self, sites):
         """No one asks for a backport, and the title does not call it a fix."""
         advisory, title = f"CVE-2031-{1000 + next(self.names)}", f"Tidy the look-up of part {sites[0]}"
-        how = self.draw.choice(["description", "message", "fork's merge"])
+        how = self.draw.choice(self.advisory_places)
         if how == "description":
             commits = (self.edits("main", [site], project.mended) for site in sites)
-            method = self.draw.choice(["squash", "rebase", "merge"])
+            method = self.draw.choice(self.merge_methods)
             pull = self.world.merged(title, *commits, method=method, body=f"See {advisory}.")
-            fix, how = Fix.of(pull, sites, advisory=advisory), f"{how}, by {method}"
+            fix, how = self.fix_of(pull, sites, advisory=advisory), f"{how}, by {method}"
         else:
             message = "Merge commit from fork\n\n" * (how != "message") + f"{title}\n\nSee {advisory}."
             commit = self.world.commit("main", message, self.edits("main", sites, project.mended))
-            fix = Fix(title, commit, sites, advisory=advisory)
+            fix = Fix(title, commit, sites, commit[:10], advisory=advisory)
         self.fixes.append(fix)
         return fix, how
 
@@ -78,7 +80,7 @@ class SecuritySteps:
         """Nothing of a private fix reaches the server before the day."""
         if not (embargo := self.embargo):
             return
-        posted = [(each.title, each.body) for each in self.repo.threads.values()] + self.repo.comments
+        posted = [(each.title, each.body) for each in self.threads()] + self.repo.comments
         heard = f"{self.world.server.log} {self.world.server.git_log} {posted}"
         if embargo.commit[:10] in heard or _SECRET in heard:
             self.complain("leak", f"the server has heard of {embargo.commit}")

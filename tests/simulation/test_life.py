@@ -8,11 +8,12 @@ from hypothesis.stateful import run_state_machine_as_test
 
 from tests.simulation import answers
 from tests.simulation.life import Life, lasting, lives
+from tests.simulation.on_gitlab import LifeOnGitLab
 
 
-@pytest.mark.parametrize("number", [1, 2])
-def test_no_answer_goes_against_the_truth(number):
-    run_state_machine_as_test(lives(Life, number), settings=lasting(count=2, steps=8))
+@pytest.mark.parametrize(("kind", "number"), [(Life, 1), (LifeOnGitLab, 2)])
+def test_no_answer_goes_against_the_truth(kind, number):
+    run_state_machine_as_test(lives(kind, number), settings=lasting(count=2, steps=8))
 
 
 def test_a_private_fix_goes_to_a_release_that_holds_the_next_series():
