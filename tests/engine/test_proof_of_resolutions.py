@@ -158,6 +158,7 @@ REMOVALS = [
     ("m.go", "package a\nfunc f() {}\n", "package a\nfunc f(a int) {}\n", "u.go", "package a\nvar x = f()\n", True),
     ("m.go", "package a\n", "package a\nfunc f() {}\n", "u.go", "package a\nfunc f() {}\n", True),
     ("m.go", "package a\n", "package a\nfunc f() {}\n", "u.go", "package a\nfunc (s S) f() {}\n", False),
+    ("m_linux.go", "package a\n", "package a\nfunc f() {}\n", "m_darwin.go", "package a\nfunc f() {}\n", False),
 ]
 
 

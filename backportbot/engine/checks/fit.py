@@ -3,6 +3,7 @@
 Each check is made on both sides. What it cannot prove for the trunk, it does not hold against the branch.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property, partial
@@ -135,10 +136,13 @@ class FileFit:
         """Where a folder's files share their names, the branch may keep a new definition in another."""
         if not self._language.modules_are_folders:
             return
-        for new in filter(_is_of_the_package, self._result.names_on(self._rows)):
-            for path in self._branch.of(new.text, None):
-                if path == self._file.path or self._branch.entry(path) == self._trunk.entry(path):
-                    continue
+        defined = list(filter(_is_of_the_package, self._result.names_on(self._rows)))
+        for path in self._branch.of(defined[0].text, None) if defined else ():
+            if path == self._file.path or self._branch.entry(path) == self._trunk.entry(path):
+                continue
+            if re.search(self._language.built_for_some, f"{path}\n{self._branch.text(path)}"):
+                continue
+            for new in defined:
                 here, there = (side.source(path).definitions(new.text) for side in (self._branch, self._trunk))
                 if any(map(_is_of_the_package, here)) and not any(map(_is_of_the_package, there)):
                     said = f"defines {new.text}, which the branch has in {path}."

@@ -100,6 +100,7 @@ class Language:
     files_are_classes: bool = False  # `Name` is seen in its whole folder, and stands in a file of that name
     modules_are_folders: bool = False  # whose files share their names
     refuses_idle_imports: bool = False  # one that nothing uses is an error
+    built_for_some: str = ""  # a pattern for the path and text of a file that only some builds have
     test_suffix: str = ""  # of the files of such a folder that only tests see
     open_ended: str = ""  # a pattern for a module that makes names which its text does not show
     import_style: Literal["statements", "block", "includes"] | None = None  # how a fix-up writes one, if it may

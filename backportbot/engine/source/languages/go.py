@@ -60,6 +60,7 @@ GO = Language(
     module_places=_places,
     modules_are_folders=True,
     refuses_idle_imports=True,
+    built_for_some=r"(?m)^//(?:go:| \+)build |_(?:linux|windows|darwin|\w+bsd|amd64|arm64)(?:_test)?\.go$",
     test_suffix="_test.go",
     import_style="block",
 )
