@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache
 from itertools import starmap
-from posixpath import splitext
+from posixpath import dirname, splitext
 from typing import NamedTuple
 
 from backportbot.engine.causes.blame import DISTINCTIVE, Origin, TracedLine
@@ -12,6 +12,7 @@ from backportbot.engine.causes.edited_lines import Spot, is_code, telling_lines_
 from backportbot.engine.diff.renaming import TELLING_TOKENS, TokenRun
 from backportbot.engine.diff.similarity import dice
 from backportbot.engine.diff.text import essence, tokens
+from backportbot.engine.source.languages import has_names
 from backportbot.git.diffs import FileDiff
 from backportbot.git.process import decode
 from backportbot.git.repository import Repository
@@ -60,6 +61,8 @@ class AbsenceProver:
             return None
         if any(map(self._moves_a_submodule, {line.commit for line in lines})):
             return None
+        if any(self._may_be_pinned_elsewhere(line) for line in lines if line.path not in on_branch):
+            return None
         homes = [(on_branch[line.path], line) for line in lines if line.path in on_branch]
         homes += [(blob, line) for line in lines for blob in self._former_homes(line, origins[line])]
         longest = sorted(lines, key=lambda line: -len(essence(line.text)))[:_SOUGHT_EVERYWHERE]
@@ -82,16 +85,29 @@ class AbsenceProver:
         files = self._history.files(self._history.commit(commit))
         return any(file.old and not file.old.is_file and self._branch.get(file.path) for file in files)
 
+    def _may_be_pinned_elsewhere(self, line: TracedLine) -> bool:
+        """For a line in a file that the branch lacks. With another build system, another file names that version."""
+        if has_names(line.path) or not _VERSION.search(line.text):
+            return False
+        folder = dirname(line.path)
+        return not folder or self._branch.has_directory(folder)
+
     def _has_earlier_wording(self, blob: str, line: TracedLine, origin: Origin) -> bool:
-        """Whether the file has what the line replaced. That is known to be sound only if the fix goes back to it."""
+        """Whether the file has what the line replaced. That is known to be sound only if the fix goes back to it.
+
+        It is a like line in the same place. Where code was laid out anew, it is any line with all the same names.
+        """
         edits = [file for file in self._history.files(origin.commit) if file.path == line.path] if origin.commit else []
         now, gained = frozenset(tokens(line.text)), frozenset(line.gained)
-        hunks = (hunk for diff in self._diffs.of(edits) for hunk in diff.hunks if line.text in hunk.added)
-        for earlier in (text for hunk in hunks for text in hunk.removed):
-            was = frozenset(tokens(earlier))
-            goes_back = bool(gained & (was - now)) or (was <= now and not gained)
-            if dice(now, was) >= _LIKENESS and not goes_back and self.has_verbatim(blob, line._replace(text=earlier)):
-                return True
+        names = set(filter(str.isidentifier, now))
+        for hunk in (hunk for diff in self._diffs.of(edits) for hunk in diff.hunks):
+            is_same_place = line.text in hunk.added
+            for earlier in hunk.removed:
+                was = frozenset(tokens(earlier))
+                is_alike = (is_same_place and dice(now, was) >= _LIKENESS) or (len(names) > 1 and names <= was)
+                goes_back = bool(gained & (was - now)) or (was <= now and not gained)
+                if is_alike and not goes_back and self.has_verbatim(blob, line._replace(text=earlier)):
+                    return True
         return False
 
     def _former_homes(self, line: TracedLine, origin: Origin) -> list[str]:

@@ -5,10 +5,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from backportbot import limits
+from backportbot.conventions import advisories
 from backportbot.engine.causes.absence import Absence, AbsenceProver, has_origin
 from backportbot.engine.causes.blame import Blame, Origin, TracedLine
 from backportbot.engine.causes.edited_lines import Spot, Spots, diffed_ids, telling_lines, telling_lines_by_file
-from backportbot.engine.causes.follow_ups import Link, Tie
+from backportbot.engine.causes.follow_ups import Link, Tie, said
 from backportbot.engine.moves.detector import Moves
 from backportbot.model import Change, Commit
 
@@ -91,9 +92,13 @@ class Faults:
         may_mend_more = seen.has_some_place and (named or self._is_fix(change))
         if may_have_what_it_names or may_mend_more or seen.has_some_line or not origins:
             return fault
-        if self._spots.only_writes_notes(change):
+        if self._spots.only_writes_notes(change) or self._is_about_an_advisory(change):
             return fault
         return fault._replace(on_branch=self._prover.prove(seen.spots, seen.blobs, origins, received))
+
+    def _is_about_an_advisory(self, change: Change) -> bool:
+        """Such as its reproducer. The fault is in code that it leaves alone, so its own lines prove nothing."""
+        return self._spots.edits_no_code(change) and bool(advisories.ids(said(change)))
 
     def _origins_since_cut(self, changes: Sequence[Change], lines: Sequence[TracedLine]) -> dict[TracedLine, Origin]:
         """Where the cut lies too far back, a line that is older than what was read may yet be newer than the cut."""

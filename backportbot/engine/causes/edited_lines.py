@@ -65,6 +65,9 @@ class Spots:
         corrected = {roles[spot.lines[0].path] for spot in self.of(change) if not spot.is_insertion}
         return set(roles.values()) <= {FileRole.CHANGELOG, FileRole.DOCUMENT} and FileRole.DOCUMENT not in corrected
 
+    def edits_no_code(self, change: Change) -> bool:
+        return all(self._roles.is_optional(file.path) for _, file in self.files(change))
+
     def load(self, changes: Iterable[Change]) -> None:
         new = {_diffed(change): change for change in changes if _diffed(change) not in self._spots}
         keys = {commits: diffed_ids(change) for commits, change in new.items()}
