@@ -60,3 +60,15 @@ def test_a_new_section_names_advisories_and_leaves_out_paperwork(empty):
     world.run("prepare", BRANCH)
     listed = [line for line in world.read(HEAD, "History.md").splitlines() if line.startswith("* ")]
     assert [line.partition(" (#")[0] for line in listed] == ["* Fix a", f"* Check the port ({CVE})", "* Older"]
+
+
+def test_a_written_section_that_lacks_an_advisory_is_the_one_warning(empty):
+    def files(patch):
+        translation = {"po/de.po": f'#: main.c:{10 * patch}\nmsgid "a"\n'}
+        return plain(patch) | translation | {"History.md": f"## 1.4.{patch} / 2024-01-08\n\n* Old\n"}
+
+    world = released(empty, files)
+    world.commit(BRANCH, "Tell of a", {"History.md": "## Unreleased\n\n* A works\n\n" + files(2)["History.md"]})
+    world.commit(BRANCH, f"Check the port\n\n{CVE}", {"b.txt": lines("b", l3="fixed")})
+    warnings = world.run("prepare", BRANCH).json["warnings"]
+    assert warnings == [f"{BRANCH}: This release mends {CVE}, which History.md does not name."]

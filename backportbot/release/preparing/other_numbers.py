@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from backportbot.conventions.versions import Version
+from backportbot.engine.source.roles import FileRoles
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
 from backportbot.release.preparing.learning import Lesson, is_news, lines_of, replacements
@@ -14,11 +15,11 @@ _MOST_NAMED = 5
 _LONGEST_LINE = 120
 
 
-def left_to_set(repository: Repository, files: Snapshot, lessons: Sequence[Lesson]) -> list[str]:
+def left_to_set(repository: Repository, roles: FileRoles, files: Snapshot, lessons: Sequence[Lesson]) -> list[str]:
     """A sentence for each line that the last two releases renumbered, and that is still as the last one left it."""
     if len(lessons) < 2:
         return []
-    last, before = (dict(_renumbered(repository, each)) for each in lessons[:2])
+    last, before = (dict(_renumbered(repository, roles, each)) for each in lessons[:2])
     sentences = []
     for (path, shape), line in sorted(last.items()):
         if before.get((path, shape), line) == line or any(_sets(each, path, line) for each in lessons):
@@ -45,10 +46,10 @@ def _sets(lesson: Lesson, path: str, line: str) -> bool:
     return is_a_place or any(switch.path == path and switch.released == line for switch in lesson.switches)
 
 
-def _renumbered(repository: Repository, lesson: Lesson) -> Iterator[tuple[tuple[str, str], str]]:
+def _renumbered(repository: Repository, roles: FileRoles, lesson: Lesson) -> Iterator[tuple[tuple[str, str], str]]:
     """Each line as the release left it, after its path and shape."""
     for commit in lesson.commits:
-        changed = repository.history.files(commit)
+        changed = [file for file in repository.history.files(commit) if not roles.is_translation(file.path)]
         if len(changed) > _MOST_FILES:
             continue
         for file, diff in zip(changed, repository.objects.diffs.of(changed), strict=True):

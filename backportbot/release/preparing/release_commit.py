@@ -1,9 +1,9 @@
 """Makes the commit that prepares a release, and tells it from one that a person has changed."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import date
-from functools import cache, partial
+from functools import cache
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -11,7 +11,8 @@ from msgspec.structs import replace
 
 from backportbot.backport.external.project_commands import ProjectCommands
 from backportbot.config import Config
-from backportbot.conventions import commit_messages, next_tag
+from backportbot.conventions import advisories, commit_messages, next_tag
+from backportbot.engine.source.roles import FileRoles
 from backportbot.errors import Unfinished, UsageError
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
@@ -53,16 +54,17 @@ class ReleaseCommits(Struct, frozen=True):
             if ran.failure:
                 raise Unfinished("command_failed", f"release.command failed. {ran.failure.output}")
             files = ran.files
-        entries = cache(partial(self._entries, branch, tag, parent))
-        notes = file_notes(self.repository, files, past, date.today(), entries)
+        entries = cache(lambda: self.notes.write(branch, releasing=tag, until=parent.id).entries)
+        notes = file_notes(self.repository, files, past, date.today(), lambda: _as_lines(entries()))
         files = _with_texts(files, notes.texts)
 
         paths = tuple(sorted(before.differences(files)))
         commit = self._commit(files.write(), parent, tag) if paths else parent
         is_left_to_command = bool(ran) and not version.texts and not settings.version_files
-        by_hand = left_to_set(self.repository, files, version.lessons) + left_to_add(
-            files, version.lessons, past.coming
-        )
+        by_hand = left_to_set(self.repository, FileRoles(self.config.conflicts), files, version.lessons)
+        by_hand += left_to_add(files, version.lessons, past.coming)
+        if paths and notes.texts:
+            by_hand += _left_to_announce(entries(), notes.texts)
         doubts = (*([] if is_left_to_command else version.doubts), *notes.doubts, *by_hand)
         return ReleaseCommit(commit, paths, doubts, knows_version_files=bool(version.texts))
 
@@ -82,10 +84,6 @@ class ReleaseCommits(Struct, frozen=True):
         commit = repository.commit(own.tree, parent.id, made.commit, made.commit.message)
         return made._replace(commit=history.commit(commit), files=paths)
 
-    def _entries(self, branch: str, tag: str, tip: Commit) -> list[str]:
-        entries = self.notes.write(branch, releasing=tag, until=tip.id).entries
-        return [_as_line(entry) for entry in entries if _is_news(entry)]
-
     def _commit(self, tree: str, parent: Commit, tag: str) -> Commit:
         author = self.repository.committer
         message = f"{commit_messages.release_title(tag)}\n\n{_TREE_TRAILER}: {tree}\n"
@@ -100,6 +98,18 @@ def is_untouched(commit: Commit) -> bool:
     lines = [line for line in commit.message.splitlines() if not line.startswith(("Signed-off-by:", "Co-authored-by:"))]
     said = [line for line in lines[1:] if line.strip()]
     return commit_messages.prepares_release(commit.subject) and said == [f"{_TREE_TRAILER}: {commit.tree}"]
+
+
+def _left_to_announce(entries: Sequence[NotesEntry], changelogs: Mapping[str, str]) -> list[str]:
+    """A section that people wrote stays theirs, and may be older than a security fix that was backported last."""
+    named = set(advisories.ids("\n".join(changelogs.values())))
+    fixes = (entry for entry in entries if entry.advisories and named.isdisjoint(entry.advisories))
+    missing = dict.fromkeys(fix.advisories[0] for fix in fixes)
+    return [f"This release mends {name}, which {next(iter(changelogs))} does not name." for name in missing]
+
+
+def _as_lines(entries: Sequence[NotesEntry]) -> list[str]:
+    return [_as_line(entry) for entry in entries if _is_news(entry)]
 
 
 def _is_news(entry: NotesEntry) -> bool:
