@@ -96,8 +96,9 @@ def _next_steps(given: Globals, found: Sequence[Row], options: Mapping[str, Any]
         )
         named = (*(report.names_of(source)[0] for source in sources), "--to", row.target)
         named += ("--together",) * (len(sources) > 1)
-        if any(each.prerequisites for each in rows) and not options.get("with_prerequisites"):
-            yield f"To take what {row.source} needs: {line('pick', *named, '--with-prerequisites')}"
+        needy = next((each for each in rows if each.prerequisites), None)
+        if needy and not options.get("with_prerequisites"):
+            yield f"To take what {needy.source} needs: {line('pick', *named, '--with-prerequisites')}"
         yield f"To resolve {', '.join(each.source for each in rows)} by hand: {line('resolve', *named)}"
     for row in (row for row in taken if row.backport_pull and not stuck and row.status in _WORST_LAST[:2]):
         yield f"Next: {line('status', row.target, keeping=('upstream',))}"
