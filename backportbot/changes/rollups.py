@@ -63,11 +63,11 @@ class Buried(Struct, frozen=True, dict=True):
         return sorted(landed, key=lambda change: _tip(change).committed)
 
     def security_fixes(self, screening: Screening, changes: Sequence[Change], branch: str) -> list[Change]:
-        """Those since the branch's cut that are not among these changes."""
+        """Those since the branch's cut that are not among these changes, and the notes that announce one."""
         trunk, covered = self.branches.trunk_tip.id, {commit.id for change in changes for commit in change.history}
         since_the_cut = self.repository.history.range(trunk, without=[self.branches.tip(branch).id]).commits()
         older = [change for change in landings(since_the_cut, trunk) if _tip(change).id not in covered]
-        return [fix for fix, _ in screening.fixes(older, self.branches.trunk)]
+        return [change for change, _ in screening.fixes_and_notes(older, self.branches.trunk)]
 
     def security_fixes_at_risk(self, screening: Screening, branch: str) -> list[Change]:
         """Those in the branch's history that it has reverted, or that a merge of the trunk may have dropped."""

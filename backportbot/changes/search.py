@@ -43,7 +43,7 @@ def search(
     times = [int(advisory.published_at.timestamp()) + _DAY for advisory in published]
     times += [commit.committed for commit, _ in noted] + [change.history[-1].committed for change in named.values()]
     covered = {commit.id for change in named.values() for commit in change.history}
-    near = [c for c in _landed_before(repository.history, tip, times) if c.history[-1].id not in covered]
+    near = [c for c in landed_before(repository.history, tip, times) if c.history[-1].id not in covered]
     judged = zip(near, security.of([*near, *named.values()]), strict=False)
     unnamed = [change for change, its in judged if names.intersection((*its.advisories, *its.announces))]
     return [*named.values(), *(described(unnamed, branches.trunk, source) if unnamed else ())]
@@ -70,7 +70,7 @@ def _first_noted(repository: Repository, tip: Commit, name: str) -> Iterator[tup
             yield first_with_it(path), text
 
 
-def _landed_before(history: History, tip: Commit, times: Sequence[int]) -> list[Change]:
+def landed_before(history: History, tip: Commit, times: Sequence[int]) -> list[Change]:
     """The changes that a note or an advisory of one of these times may be about."""
     if not times:
         return []

@@ -61,6 +61,7 @@ class SecurityNotes:
 
     def _written(self, change: Change, entries: tuple[str, ...]) -> Written:
         files = self._files(change)
+        files = [file for file in files if posixpath.basename(file.path) != ".gitignore"] or files
         roles = {self._role(file.path) for file in files}
         code = [file for file in files if self._role(file.path) in (FileRole.CODE, FileRole.GENERATED)]
         if code:

@@ -20,18 +20,26 @@ class Screening:
 
     def fixes(self, changes: Sequence[Change], base: str) -> list[tuple[Change, Security]]:
         """`changes` are as history alone shows them, oldest first. The suspects are judged with their pull requests."""
+        return [(change, its) for change, its in self.fixes_and_notes(changes, base) if its.is_fix]
+
+    def fixes_and_notes(self, changes: Sequence[Change], base: str) -> list[tuple[Change, Security]]:
+        """With the notes that announce an advisory."""
         if not changes:
             return []
         judged = zip(changes, self._security.of(changes), strict=True)
         places = {n for n, (change, its) in enumerate(judged) if its.is_fix or its.announces or _names_one(change)}
         if self._forge.is_online:
             places |= self._of_suspect_pulls(changes, base, [changes[n] for n in sorted(places)])
-        return self.fixes_among([changes[n].arrival for n in sorted(places)], base)
+        suspects = self._judged([changes[n].arrival for n in sorted(places)], base)
+        return [(change, its) for change, its in suspects if its.is_fix or its.announces]
 
     def fixes_among(self, suspects: Sequence[Commit], base: str) -> list[tuple[Change, Security]]:
         """For a few changes, given by the commits that they landed as."""
+        return [(change, its) for change, its in self._judged(suspects, base) if its.is_fix]
+
+    def _judged(self, suspects: Sequence[Commit], base: str) -> Iterator[tuple[Change, Security]]:
         found = self._landed.of_history(suspects, base, self._forge) if suspects else []
-        return [(change, its) for change, its in zip(found, self._security.of(found), strict=True) if its.is_fix]
+        return zip(found, self._security.of(found), strict=True)
 
     def _of_suspect_pulls(self, changes: Sequence[Change], base: str, suspects: Sequence[Change]) -> set[int]:
         """The places of all that they landed. Commits that were rebased do not name their pull request."""

@@ -26,7 +26,7 @@ from backportbot.release.open_preparation import open_preparations
 from backportbot.release.outside_edits import may_be_forged, outside_edits, unproven_lists
 from backportbot.release.regressions import regressions
 from backportbot.release.said_done import SaidDone
-from backportbot.release.security_fixes import missing_security_fixes
+from backportbot.release.security_fixes import missing_security_fixes, unclaimed_advisories
 from backportbot.release.tip_ci import TipCheck
 from backportbot.release.unticked import unticked
 from backportbot.render.markers import WaiverMarker
@@ -59,10 +59,10 @@ class Gate(Struct, frozen=True):
     config: Config
 
     def readiness(self, branch: str, *, ranked: bool = False) -> Readiness:
-        """Warns of its doubts."""
+        """Warns of its doubts, which may stand among those of other branches."""
         readiness = self.examine(branch, ranked=ranked)
         for doubt in readiness.doubts:
-            notices.warn(doubt)
+            notices.warn(f"{branch}: {doubt}")
         return readiness
 
     def examine(self, branch: str, *, ranked: bool = False) -> Readiness:
@@ -82,6 +82,7 @@ class Gate(Struct, frozen=True):
             (blocker for blocker in unfinished if blocker.kind == "open" or blocker.item not in said.excused),
             self._on_the_checklist(tracked),
             missing_security_fixes(outcomes),
+            unclaimed_advisories(survey.unclaimed, branch),
             regressions([*lacking(outcomes), *withheld(outcomes)]),
             TipCheck(self.repository, self.branches, self.forge, self.ci, self.config).blockers(branch, tip),
         )
@@ -106,8 +107,8 @@ class Gate(Struct, frozen=True):
     def _owed_besides(self, held: Collection[str], outcomes: Sequence[Outcome]) -> tuple[list[Blocker], list[str]]:
         """The requests and follow-ups that nothing else holds, and a warning for each that is too minor to."""
         owing = [(owed, each.change) for each in lacking(outcomes) if (owed := _owed(each)) and owed.item not in held]
-        follow_ups = [change for owed, change in owing if owed.kind == "follow-up"]
-        harmless = minor_changes(self.repository, self.config, follow_ups)
+        unasked = [change for owed, change in owing if owed.kind != "requested"]
+        harmless = minor_changes(self.repository, self.config, unasked)
         blockers: dict[str, Blocker] = {}
         minor = []
         for owed, change in owing:

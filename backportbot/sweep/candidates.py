@@ -26,6 +26,7 @@ from backportbot.changes.security_screening import Screening
 from backportbot.changes.trunk_changes import arrivals_of, landing, trunk_commits
 from backportbot.config import Config
 from backportbot.conventions import tags
+from backportbot.engine.source.roles import FileRoles
 from backportbot.forge.protocol import Forge
 from backportbot.git.repository import Repository
 from backportbot.model import Change, Chosen, Commit, Reason, Status
@@ -34,7 +35,8 @@ from backportbot.sweep.ranking.scores import Ranker
 from backportbot.sweep.regressions.losses import Losses
 from backportbot.sweep.regressions.lost_fixes import LostFixes
 from backportbot.sweep.regressions.other_series import OtherSeries
-from backportbot.sweep.selection import Chooser, Scope, Unheeded
+from backportbot.sweep.selection import Chooser, Scope, Unheeded, left_out
+from backportbot.sweep.unclaimed_advisories import Unclaimed, UnclaimedAdvisories
 from backportbot.tracking.checklist.listing import Listing
 from backportbot.tracking.checklist.upkeep import Checklist
 from backportbot.tracking.issue import BranchEffort, TrackingIssues
@@ -48,6 +50,7 @@ class Survey(NamedTuple):
     effort: BranchEffort
     assessments: list[Assessment]  # of every change in the range, in merge order
     checklist: Checklist | None
+    unclaimed: list[Unclaimed]
 
     @property
     def listing(self) -> Listing | None:
@@ -97,6 +100,7 @@ class Surveyor(Struct, frozen=True):
         buried = Buried(self.repository, branches, self.landed, self.source, self.config)
         changes = buried.among(changes, targets)
         ranker = Ranker(self.repository, branches, self.config) if ranked else None
+        announced = UnclaimedAdvisories(self.repository, branches, self.screening, FileRoles(self.config.conflicts))
 
         def survey_of(target: str, stretch: Sequence[Commit]) -> Survey:
             ids, effort = {commit.id for commit in stretch}, self.issues.effort(target)
@@ -126,7 +130,8 @@ class Surveyor(Struct, frozen=True):
             )
             asked = (change for change in elsewhere if change.arrival.committed >= start)
             chosen += self._beyond(target, found, [*(each.change for each in lost), *asked], chooser)
-            return Survey(effort, chosen, checklist)
+            unclaimed = announced.on(target, chosen)
+            return Survey(effort, [_with_unclaimed(each, unclaimed) for each in chosen], checklist, unclaimed)
 
         return starmap(survey_of, ranges.items())
 
@@ -248,6 +253,15 @@ def withheld(outcomes: Iterable[Outcome]) -> list[Outcome]:
         return outcome.assessment.chosen is Chosen.REGRESSION and reason in (Reason.SKIP_LABEL, Reason.REVERTED)
 
     return list(filter(is_withheld, outcomes))
+
+
+def _with_unclaimed(note: Assessment, unclaimed: Sequence[Unclaimed]) -> Assessment:
+    """The note stands in a sweep for the fixes that it announces."""
+    names = ", ".join(name for each in unclaimed if each.note == note.change for name in each.ids)
+    if not names or note.choice:
+        return note
+    text = f"Its notes announce {names}, which no change names. Look for the fixes among the changes before it."
+    return replace(left_out(note, Reason.NOT_CHOSEN, text), rating=Rating(1.0, (text,)))
 
 
 def _rating(assessment: Assessment, by_signs: Rating | None) -> Rating:

@@ -141,10 +141,10 @@ class Chooser(Struct, frozen=True):
         if each.choice:
             return each
         if self.config.sweep.categories and self.scope.enabled.isdisjoint(each.categories):
-            return _left_out(each, Reason.NOT_CHOSEN, "It is in none of the sweep's categories.")
+            return left_out(each, Reason.NOT_CHOSEN, "It is in none of the sweep's categories.")
         if each.rating and each.rating.is_likely:
             return replace(each, choice=Choice(Chosen.LIKELY, "; ".join(each.rating.reasons)))
-        return _left_out(each, Reason.NOT_CHOSEN, "No one asked for it, and too little speaks for it.")
+        return left_out(each, Reason.NOT_CHOSEN, "No one asked for it, and too little speaks for it.")
 
     def _without_fault(self, each: Assessment, known: Known) -> Assessment:
         """The branch does not have the fault. It soon will if someone asked for the cause."""
@@ -158,7 +158,7 @@ class Chooser(Struct, frozen=True):
         causes = ", ".join(names[:_NAMED]) + (f" and {len(names) - _NAMED} more" if len(names) > _NAMED else "")
         lacks_its_files = set(each.conflicts.kinds.values()) == {ConflictKind.MISSING}
         reason = Reason.NEVER_HAD if lacks_its_files else Reason.NOT_AFFECTED
-        return _left_out(each, reason, f"What it changes came with {causes}, which the branch never had.")
+        return left_out(each, reason, f"What it changes came with {causes}, which the branch never had.")
 
     def _name(self, commit: Commit, known: Known) -> str:
         origin = known.get(commit.id)
@@ -199,5 +199,5 @@ def _ruled_out(each: Assessment) -> Assessment:
     return replace(each, rating=Rating(1.0, (each.security.description,))) if each.is_vulnerable else each
 
 
-def _left_out(assessment: Assessment, reason: Reason, text: str) -> Assessment:
+def left_out(assessment: Assessment, reason: Reason, text: str) -> Assessment:
     return replace(assessment.skipped(reason, text), conflicts=Conflicts(), is_out_of_reach=False)

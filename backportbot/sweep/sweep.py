@@ -86,9 +86,12 @@ class Sweeper(Struct, frozen=True):
         except BackportbotError as error:
             found.append(failed_branch(survey.effort.branch, error))
         shown = {outcome.assessment for outcome in (consulted if sweep.everything else listed + withheld(consulted))}
+        notes = [each.note for each in survey.unclaimed]
+        shown.update(outcome.assessment for outcome in consulted if outcome.change in notes)
         told = [o for o in latest.values() if o.assessment in shown or o.verdict.status is Status.FAILED]
         told.sort(key=lambda outcome: not outcome.assessment.is_vulnerable)
-        found += rows(self.outlooks.fill(told, _best_first(_shown(told, sweep.shown))))
+        worth_trying = [outcome for outcome in _shown(told, sweep.shown) if outcome.change not in notes]
+        found += rows(self.outlooks.fill(told, _best_first(worth_trying)))
         return found
 
     def starts(self, sweep: Sweep, found: Sequence[Row]) -> dict[str, str | None]:

@@ -36,6 +36,14 @@ def test_the_overview_fits_the_screen(world):
     assert (max(map(len, said.splitlines())) <= 120, said.count("very")) == (True, 30)
 
 
+def test_a_warning_of_the_overview_names_its_branch(world):
+    first = world.fix()
+    world.commit("rel", "The same", {"a.txt": lines("a", l3="fixed")})
+    world.merged(f"Mend a test, a follow-up to #{first.number}", {"tests/test_a.py": "x = 1\n"})
+    world.configure("[branches.rel]")
+    assert "warning: rel: #2 mends only tests" in world.text("status").err
+
+
 def test_a_batch_names_a_file_that_git_merged_once(world):
     world.commit("rel", "Own", {"b.txt": lines("b", l4="own")})
     world.fix("a"), world.fix("b"), world.merged("Fix more", {"a.txt": lines("a", l3="fixed", l9="too")})

@@ -32,6 +32,15 @@ def test_the_diff_decides_and_not_the_title(world, title, files, holds):
     assert holds or any(warning.startswith("#2 mends only") for warning in ran.json["warnings"])
 
 
+def test_a_revert_that_only_sets_up_ci_holds_nothing(empty):
+    world = empty.start({".github/workflows/ci.yml": "on: pull_request\n"}, branches=())
+    step = world.commit("main", "Work around the runner", {".github/workflows/ci.yml": "on: pull_request\nenv: {}\n"})
+    world.cut("rel")
+    world.revert("main", step, {".github/workflows/ci.yml": "on: pull_request\n"})
+    ran = world.run("status", "rel")
+    assert (ran.rows, len([each for each in ran.json["warnings"] if "mends only" in each])) == ([], 1)
+
+
 @pytest.mark.parametrize(
     ("path", "text", "old", "new", "is_prose"),
     [

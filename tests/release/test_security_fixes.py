@@ -67,12 +67,51 @@ def test_one_private_merge_does_not_stand_for_another(world):
     assert held(world) == {fix[:10]: "security"}
 
 
-def test_what_only_mentions_an_advisory_holds_nothing(world):
+def test_what_only_mentions_an_advisory_is_not_its_fix(world):
     world.commit("main", f"Release note for {CVE}", news(f"{CVE}: a fault."))
     world.commit("main", "Reword", FIXED | news(f"{CVE}: an old fault."))
     world.commit("main", "Publish 2.0", {"version.py": "v = '2.0'\n"} | news(f"{CVE}: an old fault.", "CVE-2031-9999"))
     world.merged("Bump left-pad from 1 to 2", {"pins": "2\n"}, body="CVE-2030-1111", labels=["dependencies"])
+    assert held(world) == {CVE: "security", "CVE-2031-9999": "security"}
+
+
+@pytest.mark.parametrize(("message", "files"), [("Tell of it", news(f"Mend {GHSA}")), (f"Mend {CVE}", FIXED)])
+def test_an_advisory_with_no_known_fix_holds_until_the_branch_names_it(world, message, files):
+    world.commit("main", "Tidy a", FIXED)
+    note = world.commit("main", "Update the changelog", news(f"Paths are checked. {LINKED}"))
+    row = world.run("sweep", "--to", "rel").rows[0]
+    assert (row["commits"], row["status"], row["outlook"], row["score"]) == ([note], "skipped", None, 1)
+    assert [(row["item"], row["title"]) for row in world.run("status", "rel").rows] == [(CVE, "Paths are checked")]
+    world.commit("rel", message, files)
     assert held(world) == {}
+
+
+def test_a_later_mending_of_the_fix_does_not_stand_for_it(active):
+    active.commit("main", "Add a checker", {"checker.py": lines("checker")})
+    active.commit("main", "Update the changelog", news(f"Paths are checked ({CVE})"))
+    later = {"GIT_COMMITTER_DATE": "2099-01-01T00:00:00Z"}
+    active.commit("main", f"Fix a crash since {CVE} was mended", {"checker.py": lines("checker", l3="x")}, env=later)
+    assert held(active) == {CVE: "security"}
+    assert active.run("status", "rel", "--waive", CVE, "--reason", "Not reachable").json["ready"]
+
+
+def test_an_id_for_a_fault_that_was_mended_before_the_cut_holds_nothing(empty):
+    def notes(coming, old):
+        return {"CHANGELOG.md": f"## Unreleased\n\n- {coming}\n\n## 1.0 (2020-01-01)\n\n- {old}\n"}
+
+    world = empty.start(notes("One", "Old") | {"a.txt": lines("a")}, branches=())
+    fix = world.fix()
+    world.cut("rel")
+    world.commit("main", "Add the ids", notes(f"{GHSA} is fixed in #{fix.number}", f"Old ({CVE})"))
+    assert held(world) == {}
+
+
+def test_a_reproducer_is_no_fix_and_clears_no_branch(world):
+    world.commit("main", "Add tests", {"tests/run.sh": lines("run")})
+    first = world.commit("main", f"Reproduce {CVE}", {"tests/run.sh": lines("run", l3="more")})
+    second = world.commit("main", f"Test {GHSA}", {"tests/probe.c": lines("probe"), ".gitignore": "probe\n"})
+    rows = world.run("check", first, second, "--to", "rel").rows
+    assert [(row["advisories"], row["affected"]) for row in rows] == [([], None), ([], None)]
 
 
 def test_a_later_note_names_its_fix_and_not_the_cause(world):
@@ -169,7 +208,7 @@ def test_neither_since_nor_a_release_hides_an_older_fix(world, clone):
     world.repo.git("tag", "v1.0.0", world.commit("rel", "Release", {"VERSION": "1.0.0\n"}))
     world.make_clone(*clone)
     world.configure('[branches.rel]\nsince = "2999-01-01"\n')
-    assert held(world) == {f"#{fix.number}": "security" for fix in fixes}
+    assert held(world) == {f"#{fix.number}": "security" for fix in fixes} | {"CVE-2030-1111": "security"}
 
 
 def test_raising_a_lowest_version_is_a_fix_and_no_release(empty):
@@ -280,7 +319,7 @@ def test_upgrading_a_dependency_is_no_release(empty):
     fix = world.commit("main", "Upgrade log4j", pinned("2.17.1") | news("One", f"Upgrade log4j ({CVE})"))
     notes = "# Changelog\n\n## 2.0 (2031-01-01)\n\n- CVE-2031-9999 is mended.\n"
     world.commit("main", "Ship it", {"version.py": "v = '2.0'\n", "CHANGELOG.md": notes})
-    assert held(world) == {fix[:10]: "security"}
+    assert held(world) == {fix[:10]: "security", "CVE-2031-9999": "security"}
 
 
 @pytest.mark.parametrize(
