@@ -179,9 +179,18 @@ def _judge_lines(place: EditedPlace) -> EditState:
     if not place.added:
         return _judge_removal(place)
     missing = place.added.among(place.new.beyond(place.found))
-    if not missing:
+    if not missing or _lacks_only_neighbours(place):
         return EditState.MADE
     return _judge_wording(place, is_begun=len(missing) < len(place.added))
+
+
+def _lacks_only_neighbours(place: EditedPlace) -> bool:
+    """Whether the branch has the new lines, short of kept ones at one end. Those may hold a twin of an added line."""
+    old, new, found = (excerpt.keys for excerpt in place)
+    cut = len(new) - len(found)
+    if cut <= 0 or set(found) <= set(old):
+        return False
+    return [*found, *old[-cut:]] == new or [*old[:cut], *found] == new
 
 
 def _judge_order(place: EditedPlace) -> EditState:
