@@ -112,3 +112,33 @@ def test_a_fix_from_before_the_cut_is_undone_wherever_the_trunk_moved_it(empty, 
     world.cut("rel")
     world.commit("rel", "Restore compatibility", {path: module(READ)["m.py"]})
     assert world.run("check", fix, "--to", "rel").statuses != ["present"]
+
+
+def helper(*rows):
+    return "def prepare(request, root, name):\n" + "".join(f"    {row}\n" for row in rows) + lines("# more")
+
+
+CALL, OPEN = "prepare(request, root, name)", "handle = open_file(root, name)"
+
+
+@pytest.mark.parametrize("home", ["m.py", "util.py"])
+@pytest.mark.parametrize(
+    ("left", "moved", "stays"),
+    [
+        pytest.param([CALL, OPEN, READ], [ACCESS, PATH], True, id="called at the place"),
+        pytest.param([OPEN, CALL, READ], [ACCESS, PATH], True, id="called nearby"),
+        pytest.param([OPEN, CALL, READ], [ACCESS, "check_any_path(str(name))"], True, id="one line reworded"),
+        pytest.param([ACCESS, OPEN, CALL, READ], [PATH], True, id="half of the fix"),
+        pytest.param([OPEN, READ], [ACCESS, PATH], False, id="not called"),
+        pytest.param([OPEN, CALL, READ], [ACCESS], False, id="one check lost on the way"),
+    ],
+)
+def test_lines_that_move_into_a_helper(empty, home, left, moved, stays):
+    def files(*rows):
+        return {"m.py": lines("# top") + module(*rows)["m.py"], "util.py": "LIMIT = 1\n"}
+
+    world = empty.start(files(OPEN, READ))
+    fix = world.commit("main", "Mend CVE-2031-1234", files(ACCESS, PATH, OPEN, READ))
+    pick(world, fix, files(ACCESS, PATH, OPEN, READ))
+    world.commit("rel", "Tidy up", files(*left) | {home: helper(*moved) + files(*left)[home]})
+    assert is_present(world, fix) == stays

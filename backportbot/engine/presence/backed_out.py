@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from backportbot.engine.diff.patches import line_key
 from backportbot.engine.diff.similarity import containment
 from backportbot.engine.presence.branch_log import BranchLog
+from backportbot.engine.presence.helpers import stands_in_a_helper
 from backportbot.engine.presence.inspector import Inspector, JudgedEdit
 from backportbot.engine.presence.judging import EditState, keeps_the_old_order, stands_alone
 from backportbot.engine.presence.moved_code import CodeTrail
@@ -50,7 +51,8 @@ class BackedOut:
             for edit in filter(_is_undone, edits):
                 if edit.is_incidental and self._has_substance(essential, then):
                     continue
-                if culprit := self._taker(edit, self._own_homes(file) if may_have_moved else (), suspects):
+                culprit = self._taker(edit, self._own_homes(file) if may_have_moved else (), suspects)
+                if culprit and not self._went_into_a_helper(edit, culprit, now):
                     return culprit
         return None
 
@@ -95,6 +97,12 @@ class BackedOut:
         else:
             block = self._patches.of_files([edit.file])
         return containment(block, within=self._patches.of(commit)) >= _PUT_ELSEWHERE
+
+    def _went_into_a_helper(self, edit: JudgedEdit, commit: Commit, now: Snapshot) -> bool:
+        """The helper is in a file that the commit edits, and must still hold the lines."""
+        entries = (now.get(file.path) for file in self._history.files(commit))
+        files = filter(None, map(self._inspector.compared_file, filter(None, entries)))
+        return edit.place is not None and stands_in_a_helper(edit.place, files)
 
 
 def _is_undone(edit: JudgedEdit) -> bool:
