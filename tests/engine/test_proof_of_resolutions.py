@@ -56,6 +56,10 @@ APART = {
     "a.py": ("def f():\n%s  g()\n%s", "  k = 1\n", "  k = 2\n"),
     "A.java": ("class A {\n%sint m;\n%s}\n", "void k(int a) {}\n", "void k(long a) {}\n"),
     "pointer.cc": ("%sint m;\n%s", "void k(char a) {}\n", "void k(char *a) {}\n"),
+    "const.cc": ("class A {\n%sint m;\n%s};\n", "int k() const {}\n", "int k() {}\n"),
+    "pointee.cc": ("%sint m;\n%s", "void k(const char *a) {}\n", "void k(char *a) {}\n"),
+    "a.proto": ("message A { // a\n%s}\nmessage B { // b\n%s}\n", "bool a = 1;\n", "bool b = 1;\n"),
+    "option.proto": ("message A {\n%s%s}\n", "option (a).b = 1;\n", "bool c = 1;\n"),
     "a.cc": ("%sint m;\n%s", "TEST(A, one) {}\n", "TEST(A, two) {}\n"),
     "a.go": ("package a\n%svar m int\n%s", "func (s S) k() {}\n", "func (s T) k() {}\n"),
     "a.js": ("class A {\n%sm() {}\n%s}\n", "get k() {}\n", "set k(a) {}\n"),
@@ -127,6 +131,7 @@ def warnings_of(histories, start, own, *trunk):
 CLASS = "class A:\n    def keep(self):\n        pass\n"
 METHOD = "    def drain(self):\n        pass\n"
 CALLED = "class A:\n    def %s(self%s): pass\n"
+NAMESAKES = {"m.py": CALLED % ("put_all", ", b"), "n.py": CALLED % ("put_all", "")}
 JAVA = "class M {\n  static int f(%s) {}\n}\n"
 CONSTRUCTOR = "class A:\n    def __init__(\n        self,\n%s    ): pass\n"
 # The file, before and after the fix; a file of the branch's; and whether that one is left stranded.
@@ -145,12 +150,21 @@ REMOVALS = [
     ("e.rs", "enum E {\nOld,\nA,\n}\n", "enum E {\nA,\n}\n", "u.rs", "fn f() { E::Old }\n", True),
     ("m.js", "exports.old = 1;\nexports.a = 1;\n", "exports.a = 1;\n", "u.js", "require('./m').old;\n", True),
     ("m.h", "#include <a.h>\n", None, "u.c", '#include "m.h"\n', True),
+    ("m.h", "#include <a.h>\n", {"m.h": None, "m.h.in": "\n"}, "u.c", '#include "m.h"\n', False),
     ("p/m.py", "import os\n", None, "p/u.py", "from . import m\n", True),
     ("m.py", "def f(a): pass\n", "def f(a, b): pass\n", "u.py", "import m\nm.f(1)\n", True),
     ("m.py", "def f(a): pass\n", "def f(a, b=1): pass\n", "u.py", "import m\nm.f(1)\n", False),
     ("m.py", "def f(a, b=1): pass\n", "def f(a): pass\n", "u.py", "import m\nm.f(1)\n", False),
     ("m.py", "def f(a): pass\n", "def f(a, b): pass\n", "u.py", "from other import f\nf(1)\n", False),
     ("m.py", CALLED % ("put_all", ""), CALLED % ("put_all", ", b"), "u.py", "x.put_all()\n", True),
+    (
+        "m.py",
+        CALLED % ("put_all", ""),
+        NAMESAKES,
+        "u.py",
+        "x.put_all()\n",
+        False,
+    ),
     ("m.py", CALLED % ("close", ""), CALLED % ("close", ", b"), "u.py", "x.close()\n", False),
     ("M.java", JAVA % "", JAVA % "int a", "U.java", "class U { int a = M.f(); }\n", True),
     ("m.py", CONSTRUCTOR % "", CONSTRUCTOR % "        b,\n", "u.py", "from m import A\nA()\n", True),
@@ -164,7 +178,8 @@ REMOVALS = [
 
 @pytest.mark.parametrize(("home", "before", "after", "user", "text", "is_stranded"), REMOVALS)
 def test_a_changed_definition_that_another_file_uses(histories, home, before, after, user, text, is_stranded):
-    doubts, _, _ = warnings_of(histories, {home: before, "x": "x\n"}, {user: text}, {home: after})
+    fix = after if isinstance(after, dict) else {home: after}
+    doubts, _, _ = warnings_of(histories, {home: before, "x": "x\n"}, {user: text}, fix)
     assert [user in doubt.text for doubt in doubts] == [True] * is_stranded
 
 
@@ -186,6 +201,12 @@ CLEAN = [
     ),
     ("a.go", GO % ('import "os"', "f|os.Exit(1)", "T|var x = os.Args"), "imports os, which nothing in it uses"),
     ("a.go", GO % ('import "os"', "f|os.Exit(1)", "var x = os.Args\nB|var y = 1"), None),
+    ("a.go", GO % ('import "os"', "f|os.Exit(1)", "B|func g(all ...os.File) {}"), None),
+    ("a.go", GO % ('import "os"', "f|os.Exit(1)", "B|var y = os.\nB|  Args"), None),
+    ("a.py", "def f():\nf|  n = 1\n  a()\nB|  match x:\nB|    case [n]: b(n)", None),
+    ("a.py", "def f():\nf|  n = 1\n  a()\nB|  match x:\nB|    case P(a=n): b(n)", None),
+    ("a.c", "void f() {\nif (a) {\nB|  free(p);\n  return;\n}\nif (b) {\nF|  free(p);\n  return;\n}\n}", None),
+    ("a.yml", "B|a: &x 1\nb: 1\nF|c: &x 2", None),
     ("a.py", "f|import time\nF|# no time\n\nB|time.time()", "uses time, whose import"),
     ("a.py", "T|import time\n# in time\n\nF|time.time()", "uses time, which it imports only"),
     ("a.py", "def g(n): pass\ndef f():\nf|  n = 1\n  a()\nB|  b(n)", "uses n, whose import or definition"),
@@ -200,6 +221,8 @@ CLEAN = [
     ("a.py", TWO_CLASSES % ("", "T|    self.k = 1\n    g()\nF|    g(self.k)"), "uses k, which its class lacks"),
     ("a.py", TWO_CLASSES % ("", "f|    self.k = 1\n    g()\nB|    g(self.k)"), "uses k, which its class lacks"),
     ("a.py", TWO_CLASSES % ("(B)", "T|    self.k = 1\n    g()\nF|    g(self.k)"), None),
+    ("a.py", TWO_CLASSES % ("(C)", "T|    self.k = 1\n    g()\nF|    g(self.k)\nclass C(B): pass"), None),
+    ("a.py", "class A:\nT|  k = 0\n  def f(self):\nF|    g(self.k)\n    g()\nclass B(A):\n  k = 1", None),
 ]
 
 
@@ -217,6 +240,8 @@ def test_a_clean_merge_whose_sides_do_not_agree(histories, path, text, warning):
         ({"a.py": 'down_revision = "ab12"\n'}, {"b.py": 'down_revision = "ab12"\n'}, "its parent ab12"),
         ({"a.py": 'down_revision = "ab12"\n'}, {"b.py": 'down_revision = "cd34"\n'}, None),
         ({"V2__a.sql": "a\n"}, {"V2__b.sql": "b\n"}, "its number 2"),
+        ({"2024_01_02_a.php": "a\n"}, {"2024_03_04_b.php": "b\n"}, None),
+        ({"2_guide.md": "a\n"}, {"2_plugins.md": "b\n"}, None),
         ({"V2_1__a.sql": "a\n"}, {"V2_2__b.sql": "b\n"}, None),
     ],
 )

@@ -50,7 +50,7 @@ class CallCheck:
         meant = [(path, each) for path, each in self._signatures(self._trunk, name, qualifier) if each.accepts(call)]
         if not own or not meant:
             return None
-        if any(_suits(ours, theirs, call) for ours in own for _, theirs in meant):
+        if any(suits(ours, theirs, call) for ours in own for _, theirs in meant):
             return None
         home, signature = meant[0]
         return Misfit(callee, call, own[0], signature, home)
@@ -118,9 +118,9 @@ def _heads(name: str, text: str) -> list[str]:
     return [*heads, name, *_heads("def __init__", text)] if f"class {name}" in text else heads
 
 
-def _suits(own: Signature, meant: Signature, call: Call) -> bool:
+def suits(own: Signature, meant: Signature, call: Call) -> bool:
     return own.accepts(call) and not meant.reads_differently(own, call)
 
 
 def _takes(name: str, meant: Signature, call: Call, extension: str, text: str) -> bool:
-    return any(_suits(signature, meant, call) for signature in signatures_in(source_file(extension, text), name))
+    return any(suits(signature, meant, call) for signature in signatures_in(source_file(extension, text), name))

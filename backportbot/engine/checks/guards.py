@@ -13,11 +13,10 @@ from backportbot.engine.checks.doubts import Doubt, DoubtKind
 from backportbot.engine.checks.fit import name_doubts
 from backportbot.engine.checks.missing_names import missing_names
 from backportbot.engine.checks.parent_files import missing_files, missing_parents, rival_migrations
-from backportbot.engine.checks.placement import misplaced_lines
+from backportbot.engine.checks.placement import added_twice, misplaced_lines
 from backportbot.engine.checks.rules import Rule, RuleKind, Waiver, rules_of_kind, rules_spared
-from backportbot.engine.diff import align
 from backportbot.engine.diff.conflict_hunks import ConflictHunk, marker_count
-from backportbot.engine.diff.text import Lines, has_words, names_in
+from backportbot.engine.diff.text import Lines, names_in
 from backportbot.engine.pick import unsafe_merges
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.paths import Sides
@@ -130,7 +129,7 @@ def continued(hunk: ConflictHunk) -> list[str]:
 
 def _doubles(files: Iterable[PickedFile]) -> Iterator[Doubt]:
     for file in files:
-        yield from list(double_keys(file)) or _added_twice(file)
+        yield from list(double_keys(file)) or added_twice(file)
 
 
 def _between_files(repository: Repository, step: Step, files: Sequence[PickedFile]) -> Iterator[Doubt]:
@@ -233,25 +232,6 @@ def _syntax_doubts(step: Step, file: PickedFile, *, is_adapted: bool) -> Iterato
 def _proved_damage(file: PickedFile) -> Iterator[Doubt]:
     if file.result not in (file.ours, file.theirs) and not file.is_minified and is_damaged(*file):
         yield Doubt.about_file(DoubtKind.SYNTAX, file.path, "no longer parses.")
-
-
-def _added_twice(file: PickedFile) -> Iterator[Doubt]:
-    """Git keeps both copies of a call that the two sides add to one function, a few lines apart."""
-    if file.result in (file.ours, file.theirs) or file.is_minified or not has_names(file.path):
-        return
-    base, ours, _, result = ([line.strip() for line in text.split("\n")] for text in file[1:])
-    gained, source = Counter(ours) - Counter(base), source_file(file.path, file.ours)
-    for start, end, new in align.edits_between_common_ends(ours, result):
-        worded = list(filter(has_words, new))
-        if start < end or not any("(" in line for line in worded) or not all(line in gained for line in worded):
-            continue
-        own_rows = file._replace(ours=file.base, result=file.ours).written_rows
-        function = source.function_at(min(start, len(ours) - 1))
-        own = {ours[row] for row in own_rows if ours[row] in worded and source.function_at(row) == function}
-        if function and own.issuperset(worded):
-            said = f"now repeats a line that the branch has added to {function}: {worded[0][:_SHOWN]}"
-            yield Doubt.about_file(DoubtKind.REPEAT, file.path, said)
-            return
 
 
 def _doubled(file: PickedFile) -> str | None:

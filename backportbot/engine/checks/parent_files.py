@@ -10,7 +10,7 @@ from typing import NamedTuple
 from backportbot.engine.checks.doubts import Doubt, DoubtKind, Need
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
-from backportbot.engine.source.languages import language_of
+from backportbot.engine.source.languages import is_prose, language_of
 from backportbot.engine.source.languages.formats import FORMATS
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
@@ -24,7 +24,7 @@ _PARENTS = re.compile(
 _QUOTED_ID = re.compile(r"[\"']([\w.-]+)[\"']")
 _OWN_ID = re.compile(r"^(?:\w+ ){0,2}(?:revision|id|name)\b[^=\n]*= *[\"']([\w.-]+)[\"']", re.IGNORECASE | re.MULTILINE)
 _OF_MIGRATIONS = re.compile(r"migrat|alembic", re.IGNORECASE)
-_SERIAL = re.compile(r"^V(\d[\d._]*?)__|^(\d+)_")
+_SERIAL = re.compile(r"^V(\d[\d._]*?)__|^(\d+(?:_\d+)*)_")  # which may be a date
 _PATH = re.compile(r"(?<![\w./-])(?:[\w.-]+/)*[\w-]+\.[A-Za-z]\w*\b(?![./-])")
 _MOST_PATHS = 100  # of one file
 _MOST_MIGRATIONS = 20  # new ones in a pick
@@ -78,6 +78,7 @@ def missing_files(repository: Repository, step: Step, files: Sequence[PickedFile
 def rival_migrations(repository: Repository, step: Step, files: Sequence[PickedFile]) -> Iterator[Doubt]:
     """New migrations whose number or parent is taken by one that the branch has, and the trunk has not."""
     new = [file for file in files if not file.ours and _OF_MIGRATIONS.search(posixpath.dirname(file.path))]
+    new = [file for file in new if not is_prose(file.path)]  # or it is a guide for those who upgrade
     trunk, objects = repository.snapshot(step.commit), repository.objects
 
     def claimed_in(snapshot: Snapshot, path: str) -> set[str]:

@@ -1,13 +1,16 @@
 """Lines that a merge has put behind others which change their meaning, though the file may still parse."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import NamedTuple
 
 from backportbot.engine.checks.doubts import Doubt, DoubtKind
+from backportbot.engine.diff import align
 from backportbot.engine.diff.text import has_words
 from backportbot.engine.pick.picked_file import PickedFile
+from backportbot.engine.source.file import source_file
 from backportbot.engine.source.languages import has_names, is_prose, language_of, plain
 
 _COMMENT = re.compile(r"(?:^|\s)(?:#|//)(?:\s.*)?$")
@@ -42,6 +45,37 @@ def misplaced_lines(file: PickedFile) -> Iterator[Doubt]:
             said = f"the lines above give this one another meaning than it had: {line[:_SHOWN]}"
             yield Doubt(DoubtKind.MISPLACED, file.path, said, quote=file.result.split("\n")[row])
             return
+
+
+def added_twice(file: PickedFile) -> Iterator[Doubt]:
+    """Git keeps both copies of a call that the two sides add to one block, a few lines apart."""
+    if file.result in (file.ours, file.theirs) or file.is_minified or not has_names(file.path):
+        return
+    ours, result = file.ours.split("\n"), file.result.split("\n")
+    if {result[row] for row in file.written_rows if "(" in result[row]}.isdisjoint(ours):
+        return
+    own_rows = set(file._replace(ours=file.base, result=file.ours).written_rows)
+    gained, source = Counter(ours) - Counter(file.base.split("\n")), source_file(file.path, file.ours)
+    for start, end, new in align.edits_between_common_ends(ours, result):
+        worded = list(filter(has_words, new))
+        if start < end or not any("(" in line for line in worded) or not all(line in gained for line in worded):
+            continue
+        block = _block_around(ours, start, plain.indentation(worded[0]))
+        copies = [row for row in block if row in own_rows and ours[row] in worded]
+        function = source.function_at(min(start, len(ours) - 1)) if copies else None
+        if function and {ours[row] for row in copies if source.function_at(row) == function}.issuperset(worded):
+            said = f"now repeats a line that the branch has added to {function}: {worded[0].strip()[:_SHOWN]}"
+            yield Doubt.about_file(DoubtKind.REPEAT, file.path, said)
+            return
+
+
+def _block_around(lines: list[str], start: int, depth: int) -> list[int]:
+    """The rows above and below a place, as far as the nearest that are indented less."""
+
+    def is_inside(row: int) -> bool:
+        return not lines[row].strip() or plain.indentation(lines[row]) >= depth
+
+    return [*takewhile(is_inside, reversed(range(start))), *takewhile(is_inside, range(start, len(lines)))]
 
 
 def _places(path: str, text: str) -> Iterator[tuple[int, str, _Place]]:

@@ -5,15 +5,16 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from backportbot.engine.checks.branch_users import BranchUsers, Subject, User, extensions_seeing
-from backportbot.engine.checks.calls import CallCheck, is_telling, narrowed_functions
+from backportbot.engine.checks.calls import CallCheck, Misfit, is_telling, narrowed_functions, suits
 from backportbot.engine.checks.doubts import Doubt, DoubtKind
 from backportbot.engine.checks.name_sources import NameSources
 from backportbot.engine.diff.text import names_in
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import SourceFile, source_file
-from backportbot.engine.source.languages import has_names, language_of, plain
+from backportbot.engine.source.languages import has_names, is_prose, language_of, plain
 from backportbot.engine.source.names import OWN_OBJECT, Name
+from backportbot.engine.source.signatures import signatures_in
 from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
 
@@ -52,7 +53,9 @@ def orphan_doubt(path: str, name: str, line: str) -> Doubt:
 
 
 def _deleted(step: Step) -> list[PickedFile]:
-    gone = [path for path, entry in step.edits.items() if entry is None and has_names(path)]
+    """But for one that the build now makes from another file, such as `config.h.in` or `fast.pyx`."""
+    unread = {_stem(path) for path, entry in step.edits.items() if entry and not has_names(path) and not is_prose(path)}
+    gone = [path for path, entry in step.edits.items() if not entry and has_names(path) and _stem(path) not in unread]
     entries = {path: entry for path in gone if (entry := step.before.get(path)) and entry.is_file}
     objects = step.before.objects
     objects.prefetch(entry.id for entry in entries.values())
@@ -61,12 +64,17 @@ def _deleted(step: Step) -> list[PickedFile]:
     return [file for file in files if not file.is_minified]
 
 
+def _stem(path: str) -> tuple[str, str]:
+    """With its folder."""
+    folder, name = posixpath.split(path)
+    return folder, name.partition(".")[0]
+
+
 def _module_name(path: str) -> str:
     """The word by which an import names a file."""
-    folder, name = posixpath.split(path)
-    stem = name.partition(".")[0]
+    folder, stem = _stem(path)
     is_named_by_folder = stem in _NAMED_BY_FOLDER or language_of(path).modules_are_folders
-    return (posixpath.basename(folder) if is_named_by_folder else stem) or name
+    return (posixpath.basename(folder) if is_named_by_folder else stem) or posixpath.basename(path)
 
 
 def _removed_names(file: PickedFile) -> list[str]:
@@ -112,9 +120,10 @@ class _Checks:
 
     def call(self, changed: Subject, user: User) -> Doubt | None:
         home = [changed.home] if is_telling(changed.name) else []  # a method is called without an import
-        calls = CallCheck(NameSources(self._after, user.path, home), NameSources(self._before, user.path, home))
+        before = NameSources(self._before, user.path, home)
+        calls = CallCheck(NameSources(self._after, user.path, home), before)
         for callee in (use for use in user.source.uses_on(user.rows) if use.text == changed.name):
-            if calls.misfit(callee):
+            if (misfit := calls.misfit(callee)) and not self._may_call_a_namesake(changed, misfit, user):
                 said = f"changes the parameters of {changed.name}, which {user.path} still calls in the old way."
                 quote = user.line(callee.row) if user.path == changed.home else None
                 return Doubt.about_file(DoubtKind.PARAMETERS, changed.home, said, quote)
@@ -127,6 +136,15 @@ class _Checks:
                 said = f"is removed, and {user.path} still imports it on the branch."
                 return Doubt.about_file(DoubtKind.ORPHAN, deleted.home, said)
         return None
+
+    def _may_call_a_namesake(self, changed: Subject, misfit: Misfit, user: User) -> bool:
+        """Where the object's type is not known, another class may have a method of that name which suits the call."""
+        qualifier = misfit.callee.qualifier
+        if qualifier is None or qualifier in OWN_OBJECT or NameSources(self._after, user.path).of_module(qualifier):
+            return False
+        holders = self._holders(self._after, changed)
+        namesakes = (each for source in holders for each in signatures_in(source, changed.name))
+        return any(suits(each, misfit.meant, misfit.call) for each in namesakes)
 
     def _sources(self, user: User) -> tuple[NameSources, NameSources]:
         return NameSources(self._before, user.path), NameSources(self._after, user.path)

@@ -9,8 +9,9 @@ from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import source_file
 from backportbot.engine.source.languages import has_names, language_of
 from backportbot.engine.source.names import OWN_OBJECT, Name, name_of
-from backportbot.engine.source.parsing import text_in
 from backportbot.engine.source.profile import Import
+
+_HEIR = re.compile(r"class (\w+)\(([^)]*)")
 
 
 def orphaned_uses(file: PickedFile) -> Iterator[Name]:
@@ -57,8 +58,8 @@ def unset_attributes(file: PickedFile) -> Iterator[Name]:
 
 
 def _unset_in_classes(path: str, text: str, name: str) -> dict[str, Name]:
-    """By class. One that names another class of the file as a base has that one's attributes too."""
-    used: dict[str, tuple[Name, set[str]]] = {}
+    """By class. One also has the attributes of its ancestors in the file, and may count on those of its heirs."""
+    used: dict[str, Name] = {}
     defining = set()
     for each in source_file(path, text).occurrences(name):
         if not (owner := each.class_around):
@@ -66,9 +67,21 @@ def _unset_in_classes(path: str, text: str, name: str) -> dict[str, Name]:
         if each.is_definition and (each.is_member or not each.scopes):
             defining.add(name_of(owner))
         elif each.qualifier in OWN_OBJECT:
-            bases = owner.child_by_field_name("superclasses")
-            used.setdefault(name_of(owner), (each, names_in(text_in(bases)) if bases else set()))
-    return {owner: use for owner, (use, bases) in used.items() if defining.isdisjoint({owner, *bases})}
+            used.setdefault(name_of(owner), each)
+    if used.keys() <= defining:
+        return {}
+    bases = {heir: names_in(listed) for heir, listed in _HEIR.findall(text)}
+    served = {each for owner in defining for each in _lineage(owner, bases)}
+    return {
+        owner: use for owner, use in used.items() if owner not in served and defining.isdisjoint(_lineage(owner, bases))
+    }
+
+
+def _lineage(heir: str, bases: dict[str, set[str]]) -> list[str]:
+    found = [heir]
+    for each in found:  # which grows
+        found += bases.get(each, set()).difference(found)
+    return found
 
 
 def idle_imports(file: PickedFile) -> list[Import]:
@@ -122,5 +135,5 @@ def _words_below_imports(path: str, text: str) -> set[str]:
     code = (line for row, line in enumerate(text.split("\n")) if row not in rows)
     if language_of(path).import_style == "block":  # a package is only used before a dot
         uncommented = "\n".join(line for line in code if not line.lstrip().startswith("//"))
-        return set(re.findall(r"(?<![\w.])(\w+)\.\w", uncommented))
+        return set(re.findall(r"(?<!\w)(?<![\w)\]]\.)(\w+)\.[\w\r\n]", uncommented))
     return names_in("\n".join(code))

@@ -43,6 +43,7 @@ _WRAPPERS = (
 )
 _ENUMERATORS = ("enumerator", "enum_assignment", "enum_variant")
 _METHOD_KINDS = ("static", "get", "set")
+_QUALIFIERS = ("type_qualifier", "ref_qualifier")
 _LISTS = ("list", "tuple", "array")
 _GEM = re.compile(r"(?:gem|\w+\.add_\w*dependency)[ (]+[\"']([\w.-]+)")
 
@@ -128,10 +129,13 @@ def _overload(definition: "Node", named: "Node") -> str:
         return " ".join([*(child.type for child in definition.children if child.type in _METHOD_KINDS), name])
     if not listed:
         return name
-    return f"{name}({', '.join(map(_type_of, listed.named_children))})"
+    after = listed.parent.named_children if listed.parent else []
+    qualifiers = [text_in(each) for each in after if each.type in _QUALIFIERS and each.start_byte > listed.start_byte]
+    return " ".join([f"{name}({', '.join(map(_type_of, listed.named_children))})", *qualifiers])
 
 
 def _type_of(parameter: "Node") -> str:
     declarator = parameter.child_by_field_name("declarator")
-    marks = re.findall(r"[*&]", text_in(declarator)) if declarator else []
-    return "".join([text_in(parameter.child_by_field_name("type") or parameter), *marks])
+    marks = re.findall(r"[*&]|\[\]", text_in(declarator)) if declarator else []
+    qualifiers = [f"{text_in(each)} " for each in parameter.named_children if marks and each.type in _QUALIFIERS]
+    return "".join([*qualifiers, text_in(parameter.child_by_field_name("type") or parameter), *marks])

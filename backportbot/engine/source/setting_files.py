@@ -23,7 +23,7 @@ _SECTION = re.compile(r"\[(.+)\]\s*(?:[#;].*)?$")
 _SETTING = re.compile(r"(?:export +)?(\"[^\"]*\"|'[^']*'|[\w./@-][^=:]*?) *[=:]")
 _ASSIGNED = re.compile(r"((?:\w+ +){0,2}[\w.-]+) *=(?!=)")
 _TOML_KEY = re.compile(r"([\w.\"' /@-]+?) *=(?!=)")
-_CMAKE_DEFINITION = re.compile(r"(?i)(set|option|function|macro|add_library|add_executable) *\((\w[\w.:-]*)(?:[ )]|$)")
+_CMAKE_DEFINITION = re.compile(r"(?i)(set|option|function|macro|add_library|add_executable) *\((\w[\w.:-]*)(?:[\s)]|$)")
 _XML_TAG = re.compile(r"<!--(?s:.*?)-->|<(/?)([\w.:-]+)[^<>]*(?<!/)>([^<]*)")
 _DIRECTIVE = re.compile(r"(?m)^ *\{[{%].*[%}]\}\r?$")
 _EXPRESSION = re.compile(r"\{\{.*?\}\}")
@@ -135,7 +135,7 @@ def _in_gradle(text: str) -> Iterator[Binding]:
 
 def _in_proto(text: str) -> Iterator[Binding]:
     for block, row, line in _lines_in_braces(text):
-        if found := _NUMBERED_FIELD.search(line):
+        if not line.startswith(("option ", "(")) and (found := _NUMBERED_FIELD.search(line)):
             yield Binding(block, found[1], row)
             yield Binding(block, f"{found[2]} as a value", row)
 
@@ -147,7 +147,7 @@ def _lines_in_braces(text: str) -> Iterator[tuple[int, int, str]]:
         if line.startswith("}") and blocks[1:]:
             blocks.pop()
         yield blocks[-1], row, line
-        if line.endswith("{"):
+        if line.partition(" //")[0].rstrip().endswith("{"):
             blocks.append(row)
 
 

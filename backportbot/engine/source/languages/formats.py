@@ -24,8 +24,13 @@ def _validate_cmake(text: str) -> None:
 def _validate_yaml(text: str) -> None:
     import yaml
 
+    anchors = set()  # `compose` would want each alias's anchor too, but refuses one that is set anew, as YAML allows
     try:
-        list(yaml.compose_all(readable(text), yaml.SafeLoader))  # which also wants each alias's anchor
+        for event in yaml.parse(readable(text), yaml.SafeLoader):
+            if not isinstance(event, yaml.AliasEvent):
+                anchors.add(getattr(event, "anchor", None))
+            elif event.anchor not in anchors:
+                raise ValueError(event.anchor)
     except yaml.YAMLError as error:
         raise ValueError from error
 

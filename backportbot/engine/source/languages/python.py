@@ -23,6 +23,8 @@ _NAMES = """
  (typed_parameter (identifier) @definition) (default_parameter name: (_) @definition)
  (typed_default_parameter name: (_) @definition) (list_splat_pattern (_) @definition)
  (dictionary_splat_pattern (_) @definition)]
+[(case_pattern (dotted_name . (identifier) @definition .)) (keyword_pattern (dotted_name . (identifier) @definition .))
+ (splat_pattern (identifier) @definition) (as_pattern (case_pattern) (identifier) @definition)]
 [(global_statement (_) @definition) (nonlocal_statement (_) @definition)]
 (keyword_argument name: (_) @label)
 [(import_statement) (import_from_statement) (future_import_statement)] @import
@@ -83,7 +85,7 @@ PYTHON = Language(
     has_block_scope=False,
     must_import_names=True,
     has_untyped_objects=True,
-    own_attributes=r"(?m)^[ \t]+(?:self\.|def |async def )?(\w+)(?=(?:: .*)? = |\((?:self|cls|$))",
+    own_attributes=r"(?m)^[ \t]+(?:self\.|def |async def )?(\w+)(?=(?:: .*)? = |\((?:self|cls|\r?$))",
     parameters="keywords",
     imports=_IMPORTS,
     import_guards=("if_statement", "try_statement", "block", "else_clause", "elif_clause", "except_clause"),
