@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
+from backportbot.engine.checks.calls import ARGUMENTS
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import has_long_line
 from backportbot.engine.source.file import SourceFile, mentions, source_file
@@ -16,7 +17,6 @@ from backportbot.git.repository import Repository
 
 _MOST_USERS = 20  # files that are parsed for one name
 _MOST_FETCHED = 200  # files, the nearest, that a partial clone gets for the search
-_ARGUMENTS = r"\((?:[^()]|\([^()]*\))*+"
 
 
 class Subject(NamedTuple):
@@ -67,7 +67,7 @@ class BranchUsers:
         own = ((row, line) for row, line in enumerate(lines) if name in line and line.strip() not in trunk_lines)
         rows = {row for row, line in own if mentions(name, line)}
         # A call may differ only below its first line.
-        calls = re.finditer(re.escape(name) + _ARGUMENTS, text)
+        calls = re.finditer(re.escape(name) + ARGUMENTS.pattern, text)
         rows |= {text.count("\n", 0, call.start()) for call in calls if "\n" in call[0] and call[0] not in on_trunk}
         return User(path, source_file(path, text), sorted(rows)) if rows and not has_long_line(lines) else None
 

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, partial
+from itertools import accumulate
 from typing import NamedTuple
 
 from backportbot.engine.checks.doubts import Need
@@ -13,6 +14,7 @@ from backportbot.engine.source.languages import language_of
 from backportbot.engine.source.names import Name
 from backportbot.engine.source.signatures import Call, Signature, call_of, signatures_in
 
+ARGUMENTS = re.compile(r"\((?:[^()]++|\([^()]*+\))*+")  # up to the closing bracket
 _BEFORE_A_CALL = re.compile(r"(?:[\w.(!]|->|[=,] |return |if )\Z")
 _LOOK_BEHIND = len("return ")
 _MAY_BE_A_HEAD = re.compile(r"(?m)(?:^|[\w>\])] +|[*&:] ?)(\w+)(?= ?\()")
@@ -80,7 +82,7 @@ def narrowed_functions(file: PickedFile) -> list[str]:
         return []
     before, after = source_file(file.path, file.ours), source_file(file.path, file.result)
     found = []
-    for name in _headed_near_edits(file):
+    for name in _with_edited_heads(file):
         had, has = (_heads(name, text) for text in (file.ours, file.result))
         if set(had) <= set(has):
             continue
@@ -90,15 +92,16 @@ def narrowed_functions(file: PickedFile) -> list[str]:
     return found
 
 
-def _headed_near_edits(file: PickedFile) -> list[str]:
-    """What may be defined on or shortly above an edited line. A class stands for its `__init__`."""
-    lines = file.ours.split("\n")
+def _with_edited_heads(file: PickedFile) -> list[str]:
+    """What may be defined by lines that the pick edits. A class stands for its `__init__`."""
+    text, lines = file.ours, file.ours.split("\n")
+    offsets = [0, *accumulate(len(line) + 1 for line in lines)]
     names: list[str] = []
     for start, end, _ in align.edits_between_common_ends(lines, file.result.split("\n")):
-        nearby = _MAY_BE_A_HEAD.findall("\n".join(lines[max(start - _LONGEST_HEAD, 0) : end]))
-        classes = _CLASS.findall("\n".join(lines[:end]))[-1:] if "__init__" in nearby else []
-        names += [*nearby, *classes]
-    return [name for name in dict.fromkeys(names) if name != "__init__"]
+        for head in _MAY_BE_A_HEAD.finditer(text, offsets[max(start - _LONGEST_HEAD, 0)], offsets[end]):
+            if (listed := ARGUMENTS.search(text, head.end())) and listed.end() >= offsets[start]:
+                names += _CLASS.findall(text, 0, head.start())[-1:] if head[1] == "__init__" else [head[1]]
+    return list(dict.fromkeys(names))
 
 
 def _signatures(side: NameSources, name: str, qualifier: str | None) -> list[tuple[str, Signature]]:
@@ -112,7 +115,7 @@ def _heads(name: str, text: str) -> list[str]:
     if name not in text:
         return []
     heads = []
-    for head in re.finditer(rf"{re.escape(name)}\s*\((?:[^()]|\([^()]*\))*", text):
+    for head in re.finditer(rf"{re.escape(name)}\s*{ARGUMENTS.pattern}", text):
         if not _BEFORE_A_CALL.search(text[max(head.start() - _LOOK_BEHIND, 0) : head.start()]):
             heads.append(head[0])
     return [*heads, name, *_heads("def __init__", text)] if f"class {name}" in text else heads

@@ -13,7 +13,7 @@ from backportbot import notices
 from backportbot.engine.checks.calls import CallCheck
 from backportbot.engine.checks.doubts import Doubt, DoubtKind, Need
 from backportbot.engine.checks.name_sources import NameSources
-from backportbot.engine.checks.stranded_code import orphan_doubt, stranded_code
+from backportbot.engine.checks.stranded_code import orphan_doubt
 from backportbot.engine.checks.unbound_names import idle_imports, orphaned_uses, unimported_uses, unset_attributes
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
@@ -31,31 +31,34 @@ _NAMES_SHOWN = 10  # of each kind, for one file
 _PARAMETERS_SHOWN = 160  # characters
 
 
-def name_doubts(
-    repository: Repository,
-    step: Step,
-    files: Sequence[PickedFile],
-    missing: Mapping[str, list[str]],
-    most_fitted: int | None = None,
-) -> Iterator[Doubt]:
-    """Every doubt about a name. `missing` is what `missing_names` has found in the same files."""
-    files = [file for file in files if not file.is_minified]
-    branch, trunk = step.after, repository.snapshot(step.commit)
-    source_paths = {file.path: file.source_path for file in step.files}
-    code = [file.path for file in files if has_names(file.path)]
-    fitted = set(code[:most_fitted])
-    if len(fitted) < len(code):
-        notices.warn(f"Scopes, members and calls were checked in only {most_fitted} files of {step.commit.short}.")
-    said: set[str] = set()
-    for file in files:
-        fit = FileFit(file, branch, trunk, source_paths.get(file.path, file.path))
-        doubts = fit.doubts(missing.get(file.path, []), reads_uses=file.path in fitted)
-        said.update(doubt.text for doubt in doubts)
+class PickFit:
+    """One pick. `missing` is what `missing_names` has found in its files."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        step: Step,
+        files: Sequence[PickedFile],
+        missing: Mapping[str, list[str]],
+        most_fitted: int | None = None,
+    ) -> None:
+        self._branch, self._trunk, self._missing = step.after, repository.snapshot(step.commit), missing
+        self._source_paths = {file.path: file.source_path for file in step.files}
+        code = [file.path for file in files if has_names(file.path) and not file.is_minified]
+        self._fitted = set(code[:most_fitted])
+        if len(self._fitted) < len(code):
+            notices.warn(f"Scopes, members and calls were checked in only {most_fitted} files of {step.commit.short}.")
+
+    def doubts(self, file: PickedFile) -> Iterator[Doubt]:
+        """The first few of each kind."""
+        missing, is_fitted = self._missing.get(file.path, []), file.path in self._fitted
+        if file.is_minified or not (missing or is_fitted):
+            return
+        fit = FileFit(file, self._branch, self._trunk, self._source_paths.get(file.path, file.path))
+        doubts = fit.doubts(missing, reads_uses=is_fitted)
         doubts.sort(key=lambda doubt: list(DoubtKind).index(doubt.kind))
         for _, of_one_kind in groupby(doubts, key=lambda doubt: doubt.kind):
             yield from islice(of_one_kind, _NAMES_SHOWN)
-    stranded = stranded_code(repository, step, files[:most_fitted])
-    yield from islice((doubt for doubt in stranded if doubt.text not in said), _NAMES_SHOWN)
 
 
 class FileFit:

@@ -3,18 +3,19 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import cache
-from itertools import islice
+from functools import cached_property
+from itertools import chain, islice
 from typing import NamedTuple
 
 from backportbot.engine.checks.completeness import Completeness, lacking_anywhere
 from backportbot.engine.checks.double_keys import double_keys
 from backportbot.engine.checks.doubts import Doubt, DoubtKind
-from backportbot.engine.checks.fit import name_doubts
+from backportbot.engine.checks.fit import PickFit
 from backportbot.engine.checks.missing_names import missing_names
 from backportbot.engine.checks.parent_files import missing_files, missing_parents, rival_migrations
 from backportbot.engine.checks.placement import added_twice, misplaced_lines
 from backportbot.engine.checks.rules import Rule, RuleKind, Waiver, rules_of_kind, rules_spared
+from backportbot.engine.checks.stranded_code import stranded_code
 from backportbot.engine.diff.conflict_hunks import ConflictHunk, marker_count
 from backportbot.engine.diff.text import Lines, names_in
 from backportbot.engine.pick import unsafe_merges
@@ -33,6 +34,8 @@ _SIGNIFICANT = 20  # characters; shorter lines repeat by nature
 _FEW_LINES = 5  # past this, maintainers often adapt new lines in ways that no rule foresees
 _SHOWN = 120  # characters of a line that a doubt quotes
 
+_FileGuard = Callable[[PickedFile], Iterable[Doubt]]
+
 
 class ProposedStep(NamedTuple):
     step: Step  # the fix's `files`, with the proposed `edits`
@@ -46,43 +49,62 @@ class ProposedStep(NamedTuple):
 
 def review(repository: Repository, proposal: ProposedStep) -> list[Doubt]:
     """Every guard's doubts, whoever made the proposal."""
-    return [doubt for guard in _guards(repository, proposal) for doubt in guard()]
+    guards = _Guards(repository, proposal)
+    return _distinct([*_file_by_file(guards.files, guards.of_a_file), *chain(*guards.of_the_pick)])
 
 
 def first_doubt(repository: Repository, proposal: ProposedStep) -> list[Doubt]:
     """One of those that `review` has, if it has any."""
-    return list(islice((doubt for guard in reversed(_guards(repository, proposal)) for doubt in guard()), 1))
+    guards = _Guards(repository, proposal)
+    costliest, *cheaper = guards.of_the_pick
+    of_files = (guard(file) for guard in reversed(guards.of_a_file) for file in guards.files)
+    return list(islice(chain(*reversed(cheaper), chain.from_iterable(of_files), costliest), 1))
 
 
-def _guards(repository: Repository, proposal: ProposedStep) -> list[Callable[[], Iterable[Doubt]]]:
-    """In the order that a reader gets them, which has the cheapest last."""
-    step = proposal.step
-    files = picked_files(step)
-    adapted = {adaptation.path for adaptation in proposal.adaptations}
-    # What a person wrote for this branch has had the look that the guards on size and place ask for.
-    by_rules = adapted - proposal.paths_of([Rule.BY_HAND])
-    unseen = by_rules - _only_placed(proposal)
+class _Guards:
+    """Each list is in the order that a reader gets it, which has the cheapest last."""
 
-    @cache
-    def syntax() -> list[Doubt]:
-        return [doubt for file in files for doubt in _syntax_doubts(step, file, is_adapted=file.path in adapted)]
+    def __init__(self, repository: Repository, proposal: ProposedStep) -> None:
+        self._repository, self._step, self._missing = repository, proposal.step, proposal.missing_names
+        self.files = picked_files(proposal.step)
+        self._adapted = {adaptation.path for adaptation in proposal.adaptations}
+        # What a person wrote for this branch has had the look that the guards on size and place ask for.
+        by_rules = self._adapted - proposal.paths_of([Rule.BY_HAND])
+        unseen = by_rules - _only_placed(proposal)
+        self.of_a_file: list[_FileGuard] = [
+            self._names,
+            lambda file: _damage(file) if file.path in self._adapted else (),
+            lambda file: misplaced_lines(file) if file.path in by_rules else (),
+            self._syntax,
+            _doubles,
+        ]
+        self.of_the_pick: list[Iterator[Doubt]] = [
+            self._stranded(),
+            _between_files(repository, proposal.step, self.files),
+            _misfiled(repository, proposal.step),
+            _unaccounted(proposal, self.files),
+            _size_doubts(file for file in self.files if file.path in unseen),
+        ]
 
-    def names() -> Iterable[Doubt]:
-        missing = missing_names(repository, step, files) if proposal.missing_names is None else proposal.missing_names
-        broken = {each.path for each in syntax() if each.kind is DoubtKind.SYNTAX}  # there a definition reads as a use
-        return (doubt for doubt in name_doubts(repository, step, files, missing) if doubt.path not in broken)
+    def _syntax(self, file: PickedFile) -> Iterator[Doubt]:
+        return _syntax_doubts(self._step, file, is_adapted=file.path in self._adapted)
 
-    return [
-        names,
-        lambda: (doubt for file in files if file.path in adapted for doubt in _damage(file)),
-        lambda: (doubt for file in files if file.path in by_rules for doubt in misplaced_lines(file)),
-        syntax,
-        lambda: _doubles(files),
-        lambda: _between_files(repository, step, files),
-        lambda: _misfiled(repository, step),
-        lambda: _unaccounted(proposal),
-        lambda: _size_doubts(file for file in files if file.path in unseen),
-    ]
+    def _is_broken(self, file: PickedFile) -> bool:
+        """There a definition reads as a use."""
+        return any(doubt.kind is DoubtKind.SYNTAX for doubt in self._syntax(file))
+
+    def _names(self, file: PickedFile) -> Iterable[Doubt]:
+        return () if self._is_broken(file) else self._fit.doubts(file)
+
+    def _stranded(self) -> Iterator[Doubt]:
+        for doubt in stranded_code(self._repository, self._step, self.files):
+            if not any(file.path == doubt.path and self._is_broken(file) for file in self.files):
+                yield doubt
+
+    @cached_property
+    def _fit(self) -> PickFit:
+        missing = missing_names(self._repository, self._step, self.files) if self._missing is None else self._missing
+        return PickFit(self._repository, self._step, self.files, missing)
 
 
 def name_warnings(repository: Repository, step: Step, most_fitted: int | None = None) -> list[Doubt]:
@@ -90,15 +112,36 @@ def name_warnings(repository: Repository, step: Step, most_fitted: int | None = 
 
     def found() -> list[Doubt]:
         files = picked_files(step)
-        return [
-            *name_doubts(repository, step, files, missing_names(repository, step, files), most_fitted),
-            *(doubt for file in files[:most_fitted] for doubt in _proved_damage(file)),
-            *_doubles(files[:most_fitted]),
-            *_between_files(repository, step, files),
-        ]
+        fit = PickFit(repository, step, files, missing_names(repository, step, files), most_fitted)
+        parsed = files[:most_fitted]
+        return _distinct(
+            [
+                *_file_by_file(parsed, [fit.doubts, _proved_damage, _doubles]),
+                *_file_by_file(files[len(parsed) :], [fit.doubts]),
+                *stranded_code(repository, step, parsed),
+                *_between_files(repository, step, files),
+            ]
+        )
 
     key = step.commit.id, key_of(step.before), list(step.edits.items()), most_fitted
     return repository.cache.remember("name warnings", key, found)
+
+
+def _file_by_file(files: Iterable[PickedFile], guards: Sequence[_FileGuard]) -> Iterator[Doubt]:
+    """Few trees are kept, so a file meets every guard while its own is at hand. The doubts come guard by guard."""
+    found: list[list[Doubt]] = [[] for _ in guards]
+    for file in files:
+        for doubts, guard in zip(found, guards, strict=True):
+            doubts.extend(guard(file))
+    return chain(*found)
+
+
+def _distinct(doubts: Iterable[Doubt]) -> list[Doubt]:
+    """Two guards may prove one thing."""
+    first: dict[str, Doubt] = {}
+    for doubt in doubts:
+        first.setdefault(doubt.text, doubt)
+    return list(first.values())
 
 
 def keeps_both_sides(hunk: ConflictHunk, result: Lines) -> bool:
@@ -127,9 +170,8 @@ def continued(hunk: ConflictHunk) -> list[str]:
     return sorted(gained(hunk.base, hunk.theirs) & by_the_trunk)
 
 
-def _doubles(files: Iterable[PickedFile]) -> Iterator[Doubt]:
-    for file in files:
-        yield from list(double_keys(file)) or added_twice(file)
+def _doubles(file: PickedFile) -> Iterable[Doubt]:
+    return list(double_keys(file)) or added_twice(file)
 
 
 def _between_files(repository: Repository, step: Step, files: Sequence[PickedFile]) -> Iterator[Doubt]:
@@ -145,9 +187,9 @@ def _misfiled(repository: Repository, step: Step) -> Iterator[Doubt]:
             yield Doubt(DoubtKind.MISFILED, sides.path, text)
 
 
-def _unaccounted(proposal: ProposedStep) -> Iterator[Doubt]:
+def _unaccounted(proposal: ProposedStep, files: Iterable[PickedFile]) -> Iterator[Doubt]:
     """The fix's edits that the proposal lacks, and a sibling's edits that the fix lacks."""
-    step = proposal.step
+    step, written = proposal.step, {file.path: file for file in files}
     adapted = {adaptation.path for adaptation in proposal.adaptations} - proposal.paths_of(
         rules_spared(Waiver.COMPLETENESS)
     )
@@ -156,17 +198,17 @@ def _unaccounted(proposal: ProposedStep) -> Iterator[Doubt]:
     for sides in step.files:
         is_dropped_by_choice = sides.path in by_hand and sides.base and not sides.ours
         if sides.path in adapted and not is_dropped_by_choice:
-            yield from _unaccounted_in(step, sides, may_add=sides.path not in borrowed)
+            yield from _unaccounted_in(step, sides, written.get(sides.path), may_add=sides.path not in borrowed)
     for path in sorted(borrowed - {sides.path for sides in step.files}):
         yield Doubt(DoubtKind.EXTRA, path, "the result edits this file, and the fix does not.")
 
 
-def _unaccounted_in(step: Step, sides: Sides, *, may_add: bool) -> Iterator[Doubt]:
+def _unaccounted_in(step: Step, sides: Sides, file: PickedFile | None, *, may_add: bool) -> Iterator[Doubt]:
     path, base, ours, theirs, _ = sides
     result = step.after.get(path)
     if result == theirs and ours in (base, theirs):
         return
-    file = PickedFile(path, *(step.before.objects.blobs.text_or_empty(entry) for entry in (base, ours, theirs, result)))
+    file = file or PickedFile(path, *map(step.before.objects.blobs.text_or_empty, (base, ours, theirs, result)))
     lacks_mode = base and theirs and result and base.mode != theirs.mode != result.mode
     is_opaque = not file.theirs and theirs != base
     if lacks_mode or bool(result) != bool(theirs) or (is_opaque and result == ours != theirs):

@@ -19,6 +19,7 @@ from backportbot.git.repository import Repository
 from backportbot.git.snapshot import Snapshot
 
 _MOST_NAMES = 200  # of one pick
+_MOST_SHOWN = 10
 _ASSIGNED = re.compile(r"#\s*define\s+(\w+)|\b(\w+)\s*(?::[^=]*)?=[^=]")
 _NAMED_BY_FOLDER = ("__init__", "index", "mod")
 
@@ -46,6 +47,8 @@ def stranded_code(repository: Repository, step: Step, files: Sequence[PickedFile
         if doubt := next(filter(None, (check(subject, user) for user in users.of(subject))), None):
             told.add(subject)
             yield doubt
+        if len(told) == _MOST_SHOWN:
+            return
 
 
 def orphan_doubt(path: str, name: str, line: str) -> Doubt:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from backportbot.engine.diff.text import names_in
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import source_file
-from backportbot.engine.source.languages import has_names, language_of
+from backportbot.engine.source.languages import has_names, language_of, plain
 from backportbot.engine.source.names import OWN_OBJECT, Name, name_of
 from backportbot.engine.source.profile import Import
 
@@ -20,7 +20,7 @@ def orphaned_uses(file: PickedFile) -> Iterator[Name]:
         return
     lines = file.ours.split("\n")
     removed = file._replace(ours=file.result, result=file.ours).written_rows
-    own = names_in("\n".join(file._replace(ours=file.theirs).written_lines))
+    own = names_in("\n".join(file._replace(ours=file.theirs).written_lines)) - plain.COMMON_WORDS
     rows = [row for row in removed if not own.isdisjoint(names_in(lines[row]))]
     if not rows:
         return

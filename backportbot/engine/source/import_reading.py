@@ -31,7 +31,7 @@ def imports_in(language: Language, tree: NameTree) -> list[Import]:
     for keyword in re.finditer(re.escape(language.import_keyword.encode()), tree.content):
         for _, captured in parsing.cursor(language.grammar, language.imports, *keyword.span()).matches(tree.root):
             parts = {capture: nodes[0] for capture, nodes in captured.items() if nodes}
-            around = _types_around(parts["import"])
+            around = [node.type for node in parsing.ancestors(parts["import"])][:-1]  # without the root
             if all(kind in language.import_guards for kind in around):
                 item = parts.get("item", parts["import"])
                 by_position[item.start_byte] = _import(language, parts, item, is_guarded=bool(around))
@@ -45,12 +45,3 @@ def _import(language: Language, parts: dict[str, "Node"], item: "Node", *, is_gu
     statement = parts.get("statement", parts["import"])
     rows = range(statement.start_point.row, statement.end_point.row + 1)
     return Import(module, member, bound, item.start_point.row, rows, text_in(item), is_guarded)
-
-
-def _types_around(node: "Node") -> list[str]:
-    """Without the root."""
-    types = []
-    while parent := node.parent:
-        types.append(parent.type)
-        node = parent
-    return types[:-1]

@@ -69,10 +69,7 @@ class Name(NamedTuple):
 
     @property
     def class_around(self) -> "Node | None":
-        node = self.node.parent
-        while node and node.type != "class_definition":
-            node = node.parent
-        return node
+        return next((node for node in parsing.ancestors(self.node) if node.type == "class_definition"), None)
 
     @property
     def function_name(self) -> str:

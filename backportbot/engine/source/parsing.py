@@ -1,5 +1,6 @@
 """The edge to tree-sitter. A grammar is loaded, and a query compiled, when it is first needed."""
 
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -32,6 +33,13 @@ def is_keyword(grammar: str, word: str) -> bool:
 
 def text_in(node: "Node") -> str:
     return decode(node.text or b"")
+
+
+def ancestors(node: "Node") -> Iterator["Node"]:
+    """The nearest first."""
+    while parent := node.parent:
+        yield parent
+        node = parent
 
 
 def errors_in(root: "Node") -> list["Node"]:

@@ -1,15 +1,17 @@
 """What a call passes, and what the functions of that name take."""
 
 import re
+from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from backportbot.engine.source.file import SourceFile
 from backportbot.engine.source.names import NameTree
-from backportbot.engine.source.parsing import text_in
+from backportbot.engine.source.parsing import ancestors, text_in
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
+_DEEPEST_ARGUMENT = 10  # nodes below its call; the parser finds each parent by a search from the root
 _CALLS = ("call", "call_expression", "method_invocation")
 _SPREADS = ("list_splat", "dictionary_splat", "variadic_argument", "spread_element", "parameter_pack_expansion")
 _RECEIVERS = ("self", "cls")
@@ -79,9 +81,7 @@ def call_of(name: "Node") -> Call | None:
 
 def callee_around(node: "Node") -> "Node | None":
     """The name in the call of which a node is an argument."""
-    call = node.parent
-    while call and call.type not in _CALLS:
-        call = call.parent
+    call = next((each for each in islice(ancestors(node), _DEEPEST_ARGUMENT) if each.type in _CALLS), None)
     callee = call and (call.child_by_field_name("function") or call.child_by_field_name("name"))
     while callee and callee.children:
         callee = callee.children[-1]
