@@ -115,6 +115,28 @@ def test_a_line_must_mean_what_it_did_among_its_new_neighbours(histories, path, 
     assert histories.play(start, branch=[branch], trunk=[trunk], fix=fix)[0] == status
 
 
+@pytest.mark.parametrize(
+    ("path", "text", "status"),
+    [
+        ("a.py", "x = 1\nB|@skip\nf|def f(a):\nF|def f(a, b):\n    pass", "resolved"),
+        ("a.py", "x = 1\nF|@skip\nb|def f(a):\nB|def f(a, b):\n    pass", "resolved"),
+        ("a.ini", "b|[py38]\nB|[py37]\nf|x = 1\nF|x = 2\ny = 1", "resolved"),
+        ("a.c", "void f() {\nB|/*\n  a();\n  b();\nT|  t();\nF|  a(1);\n  c();\nB|*/\n}", "suggested"),
+        ("a.c", "void f() {\nB|/*\nf|  a();\nF|  a(1);\n  c();\nB|*/\n}", "suggested"),
+        ("a.py", "B|'''\na()\nb()\nT|t()\nF|a(1)\nc()\nB|'''", "suggested"),
+        ("a.c", "void f() {\n/*\n  a();\nT|  t();\nF|  a(1);\n  c();\n*/\n}", "resolved"),
+        ("a.h", "enum e {\n  A,\nT|  T,\nF|  FIX,\n  Z\n};", "suggested"),
+        ("a.h", "enum e {\n  A,\nF|  FIX,\nT|  T,\n  Z\n};", "resolved"),
+        ("a.h", "enum e {\n  A,\nT|  T,\nF|  FIX = 7,\n  Z\n};", "resolved"),
+        ("a.go", "package a\nconst (\n  A = iota\nT|  T\nF|  Fix\n)", "suggested"),
+        ("a.ts", "enum E {\n  A,\nT|  T,\nF|  Fix,\n}", "suggested"),
+    ],
+)
+def test_a_resolved_line_is_read_as_the_trunks_is(histories, path, text, status):
+    start, branch, trunk, fix = ({path: version} for version in versions(text))
+    assert histories.play(start, branch=[branch], trunk=[trunk], fix=fix)[0] == status
+
+
 def test_new_lines_end_as_the_branchs_do(histories):
     played = histories.play({"a.c": "a();\r\n"}, trunk=[{"a.c": "a();\n"}], fix={"a.c": "a();\nb();\n"})
     assert played == ("resolved", {"a.c": "a();\r\nb();\r\n"})

@@ -42,6 +42,7 @@ _WRAPPERS = (
     *("const_declaration", "var_declaration", "var_spec_list", "type_declaration", "decorated_definition"),
 )
 _ENUMERATORS = ("enumerator", "enum_assignment", "enum_variant")
+_COUNTED = ("enumerator", "enum_assignment", "const_spec")  # of C, C++, TypeScript and Go
 _METHOD_KINDS = ("static", "get", "set")
 _QUALIFIERS = ("type_qualifier", "ref_qualifier")
 _LISTS = ("list", "tuple", "array")
@@ -58,6 +59,26 @@ def bindings(path: str, text: str, rows: Sequence[int]) -> list[Binding]:
 
 def has_bindings(path: str) -> bool:
     return bool(reader_for(path) or language_of(path).grammar)
+
+
+def enum_around(name: "Node") -> "Node | None":
+    """The list of constants in which a name is declared."""
+    item = name.parent
+    if item and item.type in _COUNTED and item.child_by_field_name("name") == name:
+        return item.parent
+    return item if item and item.type == "enum_body" else None
+
+
+def implicit_values(listed: "Node") -> dict[str, str]:
+    """Of the constants that only their place gives one: the last value that is written, and how far below it."""
+    found, written, distance = {}, "0", -1
+    for item in (item for item in listed.named_children if item.type in (*_COUNTED, "property_identifier")):
+        distance += 1
+        if value := item.child_by_field_name("value"):
+            written, distance = text_in(value), 0
+        else:
+            found[text_in(item.child_by_field_name("name") or item)] = f"{written} + {distance}"
+    return found
 
 
 def _imported(source: SourceFile) -> Iterator[Binding]:
