@@ -5,12 +5,12 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
-from itertools import islice
+from itertools import filterfalse, islice
 
 from backportbot.engine.diff.text import names_in
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
-from backportbot.engine.source.file import source_file
+from backportbot.engine.source.file import mentions, source_file
 from backportbot.engine.source.languages import is_prose, language_of, plain
 from backportbot.git.objects import Objects
 from backportbot.git.repository import Repository
@@ -45,9 +45,24 @@ def missing_names(repository: Repository, step: Step, files: Sequence[PickedFile
     in_any_base = _found_in((file.base for file in files), names, known_names)
     for extensions, users in sought.items():
         for name in _only_on_trunk(repository, step, names & users.keys(), in_any_base, extensions):
-            for path in users[name]:
-                missing[path].add(name)
+            if not _is_foreign_member(repository, step, name, (f.theirs for f in files if f.path in users[name])):
+                for path in users[name]:
+                    missing[path].add(name)
     return {path: sorted(names) for path, names in missing.items()}
+
+
+def _is_foreign_member(repository: Repository, step: Step, name: str, users: Iterable[str]) -> bool:
+    """Whether the trunk, too, only ever reads it from an object, so that a library must define it."""
+    read = re.compile(rf"\.(?<=[\w)\]]\.)(?<!self\.)(?<!this\.){re.escape(name)}\b(?! ?[:=][^=])")
+
+    def may_define(text: str) -> bool:
+        return not text or mentions(name, read.sub(" ", text))
+
+    if repository.objects.fetch_missing or any(map(may_define, users)):
+        return False
+    trunk = repository.before(step.commit)
+    paths = filterfalse(is_prose, repository.files_holding(name, trunk.tree, ""))
+    return not any(may_define(repository.objects.blobs.text_or_empty(trunk.get(path))) for path in paths)
 
 
 def _found_in(texts: Iterable[str], names: set[str], known_names: Callable[[str], set[str]]) -> set[str]:
