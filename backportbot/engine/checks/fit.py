@@ -14,7 +14,13 @@ from backportbot.engine.checks.calls import CallCheck
 from backportbot.engine.checks.doubts import Doubt, DoubtKind, Need
 from backportbot.engine.checks.name_sources import NameSources
 from backportbot.engine.checks.stranded_code import orphan_doubt
-from backportbot.engine.checks.unbound_names import idle_imports, orphaned_uses, unimported_uses, unset_attributes
+from backportbot.engine.checks.unbound_names import (
+    idle_imports,
+    imports_name,
+    orphaned_uses,
+    unimported_uses,
+    unset_attributes,
+)
 from backportbot.engine.pick.apply import Step
 from backportbot.engine.pick.picked_file import PickedFile
 from backportbot.engine.source.file import SourceFile, mentions, source_file
@@ -111,7 +117,7 @@ class FileFit:
     def _unbound(self) -> Iterator[tuple[str, Doubt]]:
         path = self._file.path
         for use in filterfalse(self._is_declared_elsewhere, unimported_uses(self._file)):
-            need = Need(use.text, self._source_path, partial(_imports_name, path, use.text))
+            need = Need(use.text, self._source_path, partial(imports_name, path, use.text))
             said = f"uses {use.text}, which it imports only on the trunk."
             yield use.text, self._doubt(DoubtKind.NAME, use.row, said, need)
         for use in filterfalse(self._is_declared_elsewhere, unset_attributes(self._file)):
@@ -282,10 +288,6 @@ def _is_of_the_package(name: Name) -> bool:
     """Whether it is a definition that must stand only once in its folder."""
     is_narrower = name.scopes or name.is_member or name.is_imported
     return name.is_definition and not is_narrower and name.text not in ("_", "init")
-
-
-def _imports_name(path: str, name: str, text: str) -> bool:
-    return any(each.root == name for each in source_file(path, text).imports)
 
 
 def _has_local(path: str, place: str, name: str, meant_depth: int | None, text: str) -> bool:

@@ -39,7 +39,7 @@ def unimported_uses(file: PickedFile) -> Iterator[Name]:
         return
     likely = names_in(_lost_lines(file.theirs, file.result)) & names_in("\n".join(file.written_lines))
     bound = {each.root for each in source_file(file.path, file.result).imports} if likely else set()
-    names = [name for name in sorted(likely - bound) if _stands_in_an_import(file, name)]
+    names = [name for name in sorted(likely - bound) if imports_name(file.path, name, file.theirs)]
     yield from filter(None, (_newly_unbound(file, name) for name in names))
 
 
@@ -96,12 +96,16 @@ def idle_imports(file: PickedFile) -> list[Import]:
     return [each for each in unused if each.root in (ours if each.key in had else theirs)]
 
 
+def imports_name(path: str, name: str, text: str) -> bool:
+    return any(each.root == name for each in source_file(path, text).imports)
+
+
 def unbound_use(path: str, text: str, name: str) -> Name | None:
     """The first one that nothing in the file declares or imports."""
     source = source_file(path, text)
     bare = (use for use in source.occurrences(name) if use.is_bare and not use.is_field and not use.is_definition)
     use = next((use for use in bare if not source.is_local(use)), None)
-    if not use or source.declares(name, members=False) or any(each.root == name for each in source.imports):
+    if not use or source.declares(name, members=False) or imports_name(path, name, text):
         return None
     return use
 
@@ -116,10 +120,6 @@ def _newly_unbound(file: PickedFile, name: str) -> Name | None:
     if has_a_fallback and not source_file(file.path, file.ours).locals_named(name, use.function_name):
         return None
     return None if any(unbound_use(file.path, side, name) for side in (file.ours, file.theirs)) else use
-
-
-def _stands_in_an_import(file: PickedFile, name: str) -> bool:
-    return any(each.root == name for each in source_file(file.path, file.theirs).imports)
 
 
 def _lost_lines(side: str, result: str) -> str:
