@@ -86,19 +86,22 @@ class Bot:
         explain: bool = False,
         upstream: str | None = None,
         offline: bool = False,
+        details: bool = True,
     ) -> Report[Row]:
         """Says whether each change is on a branch, applies, or conflicts. Writes nothing."""
         with self._run(upstream=upstream, offline=offline) as readers:
             wanted = readers.requests.wanted_or_active(
                 readers.sources.even_private().resolve(_words(sources)), _words(to)
             )
-            return _report(answers.to_check(readers, wanted, explain=explain))
+            return _report(answers.to_check(readers, wanted, explain=explain, details=details))
 
-    def find(self, text: Names, *, to: Names = None, upstream: str | None = None, offline: bool = False) -> Report[Row]:
+    def find(
+        self, text: Names, *, to: Names = None, upstream: str | None = None, offline: bool = False, details: bool = True
+    ) -> Report[Row]:
         """Says where each trunk change that mentions a CVE, an issue or some words stands. Writes nothing."""
         with self._run(upstream=upstream, offline=offline) as readers:
             targets = readers.requests.named_or_maintained(_words(to))
-            return _report(answers.to_find(readers, " ".join(_words(text)), targets))
+            return _report(answers.to_find(readers, " ".join(_words(text)), targets, details=details))
 
     def why(self, source: str | int, *, to: Names = None, offline: bool = False) -> Report[reports.Explanation]:
         """Says what an unattended run makes of a change on each target, and what to do next. Writes nothing."""

@@ -12,6 +12,7 @@ import typer.main
 from backportbot import Bot
 from backportbot.cli.app import app
 from tests.test_docs import page, samples
+from tests.world import lines
 
 LEFTOVERS = """
 import os, pathlib, tempfile
@@ -91,6 +92,21 @@ def test_calls_see_new_commits_print_nothing_and_leave_nothing(world):
             raise AssertionError(call)
     """
     assert script(world, code) == ""
+
+
+def test_without_details_only_a_check_of_one_branch_has_outlooks(world):
+    world.commit("rel", "Go our way", {"a.txt": lines("a", l2="own")})
+    world.cut("old", "rel")
+    world.fix()
+    code = """
+        from backportbot import Bot
+        bot, both = Bot("."), ["rel", "old"]
+        print(*(row.outlook for row in bot.check(1, to="rel", details=False)))
+        for details in (False, True):
+            print(*(row.outlook for row in bot.check(1, to=both, details=details)))
+            print(*(row.outlook for row in bot.find("Fix a", to="rel", details=details)))
+    """
+    assert script(world, code).splitlines() == ["resolved", "None None", "None", "resolved resolved", "resolved"]
 
 
 def test_importing_the_package_loads_no_library(world):

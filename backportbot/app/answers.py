@@ -12,9 +12,9 @@ from backportbot import dialects, notices
 from backportbot.app.readers import Readers
 from backportbot.backport.existing.released import with_open_backports
 from backportbot.backport.rows import rows
-from backportbot.backport.stages import Order
+from backportbot.backport.stages import Order, Outcome
 from backportbot.errors import BackportbotError, UsageError
-from backportbot.jobs.check import check
+from backportbot.jobs.check import check, explained, with_outlooks
 from backportbot.jobs.recall import recalled
 from backportbot.model import NEVER, Change, Status, reports
 from backportbot.model.reports import Report, Row
@@ -26,17 +26,22 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def to_check(readers: Readers, wanted: Mapping[str, Sequence[Change]], *, explain: bool) -> tuple[Row, ...]:
-    work = partial(_checked, readers, wanted, explain=explain, with_open=len(wanted) > 1)
+def to_check(
+    readers: Readers, wanted: Mapping[str, Sequence[Change]], *, explain: bool, details: bool
+) -> tuple[Row, ...]:
+    """A table of several branches shows no outlooks."""
+    forecast = details or sum(map(bool, wanted.values())) == 1
+    work = partial(_checked, readers, wanted, explain=explain, with_open=len(wanted) > 1, forecast=forecast)
     named = [
         (target, [(change.keys, [commit.id for commit in change.history]) for change in changes])
         for target, changes in wanted.items()
     ]
-    return recalled_offline(readers, ("check", named, explain), work, is_faultless)
+    return recalled_offline(readers, ("check", named, explain, forecast), work, is_faultless)
 
 
-def to_find(readers: Readers, text: str, targets: Sequence[str]) -> tuple[Row, ...]:
-    return recalled_offline(readers, ("find", text, targets), partial(_found, readers, text, targets), is_faultless)
+def to_find(readers: Readers, text: str, targets: Sequence[str], *, details: bool) -> tuple[Row, ...]:
+    work = partial(_found, readers, text, targets, forecast=details)
+    return recalled_offline(readers, ("find", text, targets, details), work, is_faultless)
 
 
 def to_status(readers: Readers, branch: str, waived: Sequence[str], reason: str) -> reports.StatusReport:
@@ -116,21 +121,25 @@ def writers_for(readers: Readers) -> "Writers":
 
 
 def _checked(
-    readers: Readers, wanted: Mapping[str, Sequence[Change]], *, explain: bool, with_open: bool
+    readers: Readers, wanted: Mapping[str, Sequence[Change]], *, explain: bool, with_open: bool, forecast: bool
 ) -> tuple[Row, ...]:
-    outlooks = replace(readers.outlooks, backports=readers.backports)
-    outcomes = check(readers.tracer, readers.releases, outlooks, wanted, explain=explain)
+    outcomes = list(map(Outcome, check(readers.tracer, readers.releases, wanted)))
+    if explain:
+        outcomes = [explained(readers.outlooks.proposer, each.assessment) for each in outcomes]
+    if forecast:
+        outcomes = with_outlooks(replace(readers.outlooks, backports=readers.backports), outcomes)
     if with_open:
-        outcomes = with_open_backports(outcomes, outlooks.backports)
+        outcomes = with_open_backports(outcomes, readers.backports)
     return rows(_drained(outcomes))
 
 
-def _found(readers: Readers, text: str, targets: Sequence[str]) -> tuple[Row, ...]:
+def _found(readers: Readers, text: str, targets: Sequence[str], *, forecast: bool) -> tuple[Row, ...]:
     from backportbot.changes.search import search
 
     mentioned = search(readers.repository, readers.branches, readers.seen_source, readers.security, text)
     changes = readers.sources.in_full(readers.sources.with_whole_pulls(mentioned))
-    found = _checked(readers, dict.fromkeys(targets, changes) if changes else {}, explain=False, with_open=True)
+    wanted = dict.fromkeys(targets, changes) if changes else {}
+    found = _checked(readers, wanted, explain=False, with_open=True, forecast=forecast)
     return tuple(sorted(found, key=lambda row: row.notes_only))
 
 

@@ -99,7 +99,7 @@ def check(
     Example: backportbot check v1.8.0..master --to v1.x --to v1.9.x
     """
     with opened(context, as_json) as bot:
-        found = bot.check(source, to=to, explain=explain, upstream=upstream, offline=offline)
+        found = bot.check(source, to=to, explain=explain, upstream=upstream, offline=offline, details=as_json)
     if as_json:
         output.document(found)
     elif len({row.target for row in found}) > 1:
@@ -124,7 +124,7 @@ def find(
     Example: backportbot find CVE-2023-41056
     """
     with opened(context, as_json) as bot:
-        found = bot.find(text, to=to, upstream=upstream, offline=offline)
+        found = bot.find(text, to=to, upstream=upstream, offline=offline, details=as_json)
     if as_json:
         output.document(found)
     elif found.results:

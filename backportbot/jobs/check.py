@@ -12,15 +12,16 @@ from backportbot.errors import BackportbotError
 from backportbot.model import Change, Status
 
 
-def check(
-    tracer: Tracer, releases: Releases, outlooks: Outlooks, wanted: Mapping[str, Sequence[Change]], *, explain: bool
-) -> list[Outcome]:
+def check(tracer: Tracer, releases: Releases, wanted: Mapping[str, Sequence[Change]]) -> list[Assessment]:
     """Each change tried alone on the tip of each of its targets."""
     assessed = []
     for target, changes in wanted.items():
         assessed += releases.noted(tracer.assess(target, changes, list(wanted), limits.TRACED_IN_A_CHECK))
-    outcomes = [explained(outlooks.proposer, each) if explain else Outcome(each) for each in assessed]
-    # What can be picked as it is matters most, and then what is newest.
+    return assessed
+
+
+def with_outlooks(outlooks: Outlooks, outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """What can be picked as it is matters most, and then what is newest."""
     return outlooks.fill(outcomes, sorted(outcomes, key=lambda each: each.verdict.status is Status.CLEAN)[::-1])
 
 
