@@ -56,6 +56,16 @@ def test_each_place_keeps_its_spelling_and_nothing_else_changes(empty):
     assert world.repo.git("diff", row["commit"], expected) == ""
 
 
+@pytest.mark.parametrize(
+    ("last_byte", "stage", "written"),
+    [("f0", "", "f0"), ("f0", "rc2", "c2"), ("f0", "b1", "b1"), ("ff", "", "ff"), ("00", "rc2", "00")],
+)
+def test_a_hexadecimal_version_may_end_in_its_stage(empty, last_byte, stage, written):
+    world = released(empty, lambda p: plain(p) | {"v.h": f"#define V_HEX 0x0104{p:02x}{last_byte}\n"})
+    world.run("prepare", BRANCH, "--tag", f"v1.4.3{stage}")
+    assert on_server(world, "v.h") == f"#define V_HEX 0x010403{written}\n"
+
+
 def test_a_dependency_that_took_the_same_step_is_left(empty):
     world = released(empty, lambda p: plain(p) | {"needs.cfg": "other = 1.4.1\n"}, (0, 1))
     world.commit(BRANCH, "Bump other from 1.4.1 to 1.4.2", {"needs.cfg": "other = 1.4.2\n"})

@@ -17,6 +17,7 @@ _DIGITS = r"\d{1,9}(?:\.\d{1,9}){1,3}|\d{1,9}(?:_\d{1,9}){1,3}|\d{1,9}(?:-\d{1,9
 _COMMA = r"""["']?, *(?:[A-Za-z_]+ ?[:=] ?)?["']?"""
 _LISTED_STAGE = re.compile(r"""(, *["'])(alpha|beta|rc|candidate|final|dev|)(["'], *)(\d+)""")
 _LISTED_WORDS = {"a": "alpha", "b": "beta"}
+_HEX_STAGES = {"alpha": 0xA0, "beta": 0xB0, "rc": 0xC0, "": 0xF0}
 _UNRELEASED = re.compile(r"[-._~+]?(?<![a-z])(?:dev|snapshot|alpha|beta|rc|pre|git|next|[ab]\d).*|\+$", re.I)
 _WIDTH = 3  # major, minor and patch
 
@@ -76,8 +77,7 @@ class Listed:
     def write(self, model: str, version: Version) -> str:
         numbers = iter(padded(version.numbers))
         text = re.sub(r"\d+", lambda _: str(next(numbers)), model, count=_WIDTH)
-        if word := re.search("[a-z]+", version.stage.casefold()):
-            stage = _LISTED_WORDS.get(word[0], word[0])
+        if stage := _stage_word(version):
             return _LISTED_STAGE.sub(lambda found: f"{found[1]}{stage}{found[3]}{version.serial}", text)
         return text
 
@@ -94,7 +94,10 @@ class Hexadecimal:
         return int(text, 16) >> self._shift == _packed(version, 256)
 
     def write(self, model: str, version: Version) -> str:
-        value = _packed(version, 256) << self._shift | int(model, 16) % (1 << self._shift)
+        last_byte = int(model, 16) % (1 << self._shift)
+        if last_byte == _HEX_STAGES[""] or 0xA0 <= last_byte <= 0xCF:
+            last_byte = _HEX_STAGES.get(_stage_word(version), _HEX_STAGES["rc"]) + min(version.serial, 0xF)
+        value = _packed(version, 256) << self._shift | last_byte
         return model[:2] + format(value, f"0{len(model) - 2}{'X' if re.search('[A-F]', model) else 'x'}")
 
 
@@ -220,6 +223,11 @@ def version_line(line: str, version: Version, spellings: Sequence[Spelling] = _W
 
 def _overlaps(found: re.Match[str], others: Sequence[tuple[re.Match[str], Spelling]]) -> bool:
     return any(other.start() < found.end() and found.start() < other.end() for other, _ in others)
+
+
+def _stage_word(version: Version) -> str:
+    word = re.search("[a-z]+", version.stage.casefold())
+    return _LISTED_WORDS.get(word[0], word[0]) if word else ""
 
 
 def _packed(version: Version, base: int) -> int:
