@@ -30,10 +30,9 @@ def search(
     repository: Repository, branches: Branches, source: Forge, security: SecurityFixes, text: str
 ) -> list[Change]:
     """An advisory's id also finds the fix that does not name it, and the notes that do."""
-    wanted = list(map(advisories.whole, text.split()))
-    if len(wanted) != 1 or not wanted[0]:
+    if not (name := advisories.whole(text)):
         return mentioning(repository, branches, source, text)
-    name, tip = wanted[0], branches.trunk_tip
+    tip = branches.trunk_tip
     published = [advisory for advisory in security.published if name in advisory.ids]
     names = {name, *(other for advisory in published for other in advisory.ids)}
     with working_ahead(repository, partial(_likely, repository, tip.id, name, _recent(source)), is_long=True):
@@ -126,6 +125,8 @@ def _few(history: History, tip: str, sought: str, recent: int) -> list[Change]:
 
 def _surely_written(word: str) -> str:
     """A text that every message with the word holds. Git folds the case of ASCII alone."""
+    if advisory := advisories.whole(word):
+        return advisories.serial(advisory)
     wanted = references.whole(word)
     name = wanted.name if wanted and not wanted.is_commit else word
     return max((str(run) for run in re.findall(r"[!-~]*", name)), key=len)
@@ -133,6 +134,8 @@ def _surely_written(word: str) -> str:
 
 def _matcher(word: str) -> Callable[[str], object]:
     """A word may go on, as "leak" does in "leaks". A number may not: #12 is not #123."""
+    if advisory := advisories.whole(word):
+        return lambda text: advisory in advisories.ids(text)
     if (wanted := references.whole(word)) and not wanted.is_commit:
         return partial(_names_thread, wanted)
     return re.compile(rf"(?<![^\W_]){re.escape(word)}" + (r"(?!\d)" if word[-1].isdigit() else ""), re.I).search

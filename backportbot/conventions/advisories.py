@@ -7,7 +7,7 @@ from backportbot import dialects
 from backportbot.conventions import references
 from backportbot.conventions.patterns import compiled_on_use
 
-_JOINT = r"(?:-|:`)"  # Sphinx writes :cve:`2031-1234`
+_JOINT = r"(?:-|:`|: ?| )"  # Sphinx writes :cve:`2031-1234`, and a trailer may read "CVE: 2031-1234"
 _ID = compiled_on_use(
     rf"(?<![a-z\d])(?:CVE{_JOINT}\d{{4}}-\d{{4,8}}|GHSA{_JOINT}[a-z\d]{{4}}(?:-[a-z\d]{{4}}){{2}})(?![a-z\d])", re.I
 )
@@ -32,12 +32,12 @@ def ids(text: str) -> list[str]:
 
 def whole(word: str) -> str | None:
     """The id that a word is, or that an advisory's URL ends in."""
-    last = word.strip().rstrip("/,.").rpartition("/")[2]
+    last = re.sub(r"^\S*/", "", word.strip().rstrip("/,."))
     return _spelt(last) if _ID.fullmatch(last) else None
 
 
 def _spelt(name: str) -> str:
-    issuer, _, rest = name.replace(":`", "-").partition("-")
+    issuer, rest = re.split(_JOINT, name, maxsplit=1)
     return f"{issuer.upper()}-{rest.lower()}"
 
 

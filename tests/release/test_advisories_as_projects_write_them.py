@@ -36,6 +36,14 @@ def test_a_sphinx_role_names_an_advisory(world, name, role):
     assert held(world) == {fix[:10]: "security"}
 
 
+@pytest.mark.parametrize("written", ["CVE: 2031-1234", "This is CVE 2031-1234.", f"CVE: {CVE}"])
+def test_an_id_may_lack_its_first_hyphen(world, written):
+    fix = world.commit("main", f"Tidy all views\n\n{written}", FIXED)
+    world.commit("main", "Tidy b\n\nCVE: 2031-12345\nBuild: 2031-1234", {"docs/b.md": "b\n"})
+    assert found(world, CVE) == found(world, "CVE: 2031-1234") == [fix]
+    assert held(world)[fix[:10]] == "security"
+
+
 def test_a_title_is_the_first_sentence_of_the_advisorys_own_item(world):
     entry = f"* Security\n  * Limit the size of chunks. Without this, memory runs out. ({GHSA})\n"
     world.commit("main", "Merge commit from fork", FIXED | {"History.md": entry})
