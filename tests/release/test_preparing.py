@@ -35,6 +35,7 @@ SPELLINGS = {
     "pkg/__init__.py": lambda p: f'VERSION = (1, 4, {p}, "final", 1)\n',
     "src/version.h": lambda p: f'#define V "1.4.{p}"\n#define V_NUM 0x000104{p:02x}\n#define V_ID 104{p:02}\n',
     "CMakeLists.txt": lambda p: f"set(X_MAJOR 1)\nset(X_MINOR 4)\nset(X_PATCH {p})\nset(JOBS 10)\n",
+    "version.m4": lambda p: f"define([MAJOR], [1])\ndefine([MINOR], [4])\ndefine([PATCH], [.{p}])\n",
     "app.rc": lambda p: f"FILEVERSION 1,4,{p},0\r\n",
     "README.md": lambda p: f"Run `pip install x=={f'1.4.{p}'}`. New in 1.4.9 and 1.4.\n",
     "package.json": lambda p: f'"version": "1.4.{p}",\n"description": "A client for the registry, with a checksum",\n',
@@ -374,6 +375,19 @@ def test_a_local_run_builds_on_private_backports_and_asks_no_forge(empty):
 def test_only_the_main_changelog_gets_the_branchs_notes(empty):
     world = released(empty, lambda p: plain(p) | dict.fromkeys(["NEWS.md", "js/NEWS.md"], f"## 1.4.{p}\n\n- Old.\n"))
     assert world.run("prepare", BRANCH).row["files"] == ["NEWS.md", "VERSION"]
+
+
+@pytest.mark.parametrize("heading", ["2024.01.08 -- Version 1.4.{}", "## 1.4.{}"])
+def test_a_second_changelog_is_named_until_it_has_the_release(empty, heading):
+    def listed(form, patch):
+        return "".join(f"{form.format(n)}\n\n- Old.\n\n" for n in range(patch, -1, -1))
+
+    world = released(empty, lambda p: plain(p) | {"CHANGES.md": listed("## 1.4.{}", p), "NEWS": listed(heading, p)})
+    ran = world.run("prepare", BRANCH)
+    assert ran.row["files"] == ["CHANGES.md", "VERSION"]
+    assert "NEWS tells of the last two releases" in ran.json["warnings"][0]
+    world.commit(BRANCH, "Write the news", {"NEWS": listed(heading, 3)})
+    assert "NEWS" not in world.text("prepare", BRANCH).err
 
 
 def test_a_dry_run_writes_nothing(empty):

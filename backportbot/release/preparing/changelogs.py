@@ -48,6 +48,10 @@ def file_notes(
                 )
             continue
         edits.texts[path] = sections.with_section(text, past.coming, today, entries, as_released=_text(released, path))
+    for path in (path for path in prose if "/" not in path and path not in (*pages, *edits.texts)):
+        if _is_behind(_text(files, path), past):
+            cure = "Add this one by hand, or with release.command."
+            edits.doubts.append(f"{path} tells of the last two releases too, and was left as it is. {cure}")
     for model, page in _pages_due(pages, past):
         if not files.get(page):
             edits.doubts.append(f"The last release has {model}, and {page} is yet to be written.")
@@ -94,6 +98,15 @@ def _is_kept_up(path: str, files: Snapshot, released: Snapshot, past: PastReleas
     # It has only an open heading, such as "Next release". In a changelog, the last release would have numbered that.
     outlasted_a_release = any(each.is_open for each in changelog.releases(_text(released, path))[1:])
     return not outlasted_a_release
+
+
+def _is_behind(text: str, past: PastReleases) -> bool:
+    """For a second changelog, or one whose headings are not understood."""
+    if len(past.newest_first) < 2 or _MADE_BY_A_TOOL.search(text[:_TOOL_SIGN_WITHIN]):
+        return False
+    named = {version.significant_numbers for _, version in versions.find_all(text)}
+    recent = {release.version.significant_numbers for release in past.newest_first[:2]}
+    return recent <= named and past.coming.significant_numbers not in named
 
 
 def _pages_due(pages: list[str], past: PastReleases) -> Iterator[tuple[str, str]]:

@@ -118,10 +118,10 @@ class Decimal:
 
 @dataclass(frozen=True)
 class OneNumber:
-    """The major, minor or patch number, on a line of its own."""
+    """The major, minor or patch number, on a line of its own. It may be quoted with its dot, as ".7" is."""
 
     index: int
-    pattern = r"(?<![\w.])\d{1,9}(?![\w.])"
+    pattern = r"""(?:(?<![\w.])|(?<=["'\[]\.))\d{1,9}(?![\w.])"""
 
     def holds(self, text: str, version: Version) -> bool:
         return int(text) == padded(version.numbers, self.index + 1)[self.index]
