@@ -65,7 +65,9 @@ class SecurityNotes:
         roles = {self._role(file.path) for file in files}
         code = [file for file in files if self._role(file.path) in (FileRole.CODE, FileRole.GENERATED)]
         if code:
-            is_note = bool(entries) and self._only_sets_a_version(code) and self._is_a_release(change)
+            # Where only the message names an advisory, the version in another file may be a dependency's.
+            announces = bool(entries) or (_names_an_advisory(change) and all(map(_is_version_file, code)))
+            is_note = announces and self._only_sets_a_version(code) and self._is_a_release(change)
             return Written(entries, is_note=is_note)
         if any(map(self._is_misfiled_code, files)):
             return Written(entries)
@@ -132,3 +134,7 @@ class SecurityNotes:
 
 def _names_an_advisory(change: Change) -> bool:
     return any(advisories.ids(commit.message) for commit in change.history)
+
+
+def _is_version_file(file: FileChange) -> bool:
+    return posixpath.basename(file.path).partition(".")[0].strip("_").casefold() == "version"

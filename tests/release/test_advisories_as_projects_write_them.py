@@ -80,3 +80,15 @@ def test_a_written_section_that_lacks_an_advisory_is_the_one_warning(empty):
     world.commit(BRANCH, f"Check the port\n\n{CVE}", {"b.txt": lines("b", l3="fixed")})
     warnings = world.run("prepare", BRANCH).json["warnings"]
     assert warnings == [f"{BRANCH}: This release mends {CVE}, which History.md does not name."]
+
+
+@pytest.mark.parametrize(("path", "is_fix"), [("version.m4", False), ("depends.m4", True)])
+def test_a_release_that_lists_its_fixes_in_its_message_is_none(world, path, is_fix):
+    def files(number):
+        log = "".join(f"## 2.{n}\n\n- Work\n\n" for n in range(number, 0, -1))
+        return {path: f"define([VERSION], [2.{number}])\n", "ChangeLog": log}
+
+    world.commit("main", "Start", files(1))
+    world.cut("rel")
+    release = world.commit("main", f"Tool Release 2.2\n\nIt mends {CVE}.", files(2))
+    assert (release[:10] in held(world)) is is_fix
