@@ -12,6 +12,7 @@ from backportbot.backport.existing.lookup import ExistingBackports
 from backportbot.backport.publish.comments import Comments
 from backportbot.backport.stages import Order, Outcome
 from backportbot.changes.branches import Branches
+from backportbot.changes.minor_changes import minor_changes
 from backportbot.changes.places import Places
 from backportbot.config import Config
 from backportbot.errors import BackportbotError
@@ -21,7 +22,6 @@ from backportbot.jobs.track import Tracked, Tracker
 from backportbot.model import Chosen, Status, Thread
 from backportbot.model.reports import Blocker, BlockerKind
 from backportbot.pr_status.ci_jobs import Ci
-from backportbot.release.minor_changes import minor_changes
 from backportbot.release.open_preparation import open_preparations
 from backportbot.release.outside_edits import may_be_forged, outside_edits, unproven_lists
 from backportbot.release.regressions import regressions

@@ -207,3 +207,38 @@ def test_what_only_adapts_a_backport_is_no_regression(series):
     }
     backport_with(series, adapted)
     assert lost(series) == lost(series, "main") == []
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_lost"),
+    [
+        ('puts("Copyright (C) 2002-2030");', 'puts("Copyright (C) 2002-2031");', False),
+        ("run(); /* soon */", "run(); /* now */", False),
+        ('puts("Copyright (C) 2030");\nrun();', 'puts("Copyright (C) 2031");\nrun_safely();', True),
+    ],
+)
+def test_a_copyright_or_a_comment_is_no_loss(empty, old, new, is_lost):
+    def program(body):
+        return {"main.c": f"void main()\n{{\n{body}\n}}\n"}
+
+    world = empty.start(FILES | CONFIG | program(old), ("1.9.x", "1.10.x"))
+    world.commit("1.9.x", "Fix the text", program(new))
+    release(world)
+    assert bool(lost(world)) is is_lost
+
+
+@pytest.mark.parametrize(
+    ("edits", "is_lost"),
+    [
+        ({"a.txt": lines("a", l3="fixed in the old way\ncheck the length")}, False),
+        ({"a.txt": lines("a", l3="fixed\ncheck the length", l9="check the width")}, True),
+        ({"a.txt": lines("a", l9="check the width")}, True),
+    ],
+    ids=["adapted", "mends more", "only a mention"],
+)
+def test_a_backport_may_name_its_original_in_prose(series, edits, is_lost):
+    fix = series.commit("main", "Fix a", {"a.txt": lines("a", l3="fixed\ncheck the length")})
+    series.cut("1.10.x")
+    backport = series.commit("1.9.x", f"Fix the old a\n\nThis is based on the main commit\n  {fix[:7]}", edits)
+    release(series)
+    assert lost(series) == ([backport[:10]] if is_lost else [])

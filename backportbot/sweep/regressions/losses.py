@@ -6,14 +6,17 @@ from msgspec import Struct
 
 from backportbot.backport.plan.assess import Assessor
 from backportbot.backport.stages import Assessment
+from backportbot.changes.minor_changes import leaves_behaviour_alone
 from backportbot.config import Config
 from backportbot.conventions import categories
+from backportbot.git.repository import Repository
 from backportbot.model import Choice, Chosen, ConflictKind, Key, Reason, Status
 from backportbot.sweep.regressions.upkeep import Upkeep
 
 
 class Losses(Struct, frozen=True):
     shipped_in: Mapping[tuple[Key, ...], str]  # by a change's keys
+    repository: Repository
     assessor: Assessor
     upkeep: Upkeep
     config: Config
@@ -26,9 +29,12 @@ class Losses(Struct, frozen=True):
 
     def choice(self, each: Assessment) -> Choice | None:
         release = self.shipped_in.get(each.change.keys)
-        if release and self._is_lost(each):
+        if release and self._is_lost(each) and not self._is_only_text(each):
             return Choice(Chosen.REGRESSION, f"{release} has it, so upgrading would lose it")
         return None
+
+    def _is_only_text(self, each: Assessment) -> bool:
+        return not each.security.is_fix and leaves_behaviour_alone(self.repository, self.config, each.change)
 
     def _is_lost(self, each: Assessment) -> bool:
         """The trunk's revert keeps the bot from picking it, and users lose it all the same."""

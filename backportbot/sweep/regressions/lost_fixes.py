@@ -20,7 +20,7 @@ from backportbot.git.repository import Repository
 from backportbot.model import Change, Commit, Status
 from backportbot.sweep.regressions.extra_edits import ExtraEdits
 from backportbot.sweep.regressions.older_series import OlderSeries, Series
-from backportbot.sweep.regressions.origins import borne_out, origins
+from backportbot.sweep.regressions.origins import adapted_from, borne_out, origins
 from backportbot.sweep.regressions.upkeep import Upkeep
 
 _REWRITTEN = 0.5  # the share of a fix's lines that bears out a title
@@ -52,6 +52,8 @@ class LostFixes(Struct, frozen=True):
             return []
         trunk = self.repository.history.range(self.branches.trunk_tip.id, without=[series[-1].tip.id]).commits()
         claimed = origins(self.repository.history, list(shipped), trunk)
+        unclaimed = [commit for commit in shipped if commit not in claimed]
+        claimed |= adapted_from(self.repository.history, self.patches, unclaimed, trunk)
         sources = borne_out(self.repository, self.assessor.reverts(trunk), claimed)
         disowned = {commit.id for commit in claimed if commit not in sources}
         unsourced = self._lacking(target, self._fixes([commit for commit in shipped if commit not in sources]))
@@ -84,7 +86,7 @@ class LostFixes(Struct, frozen=True):
         commits = [commit for commit in commits if not upkeep.is_declared(commit)]
         self.repository.history.load_files(commits)
         self.patches.load(file for commit in commits for file in upkeep.code_of(commit))
-        return [commit for commit in commits if not upkeep.only_sets_versions(commit)]
+        return [c for c in commits if not (upkeep.only_sets_versions(c) or upkeep.only_renews_copyrights(c))]
 
     def _lacking(self, target: str, commits: Sequence[Commit]) -> list[Commit]:
         """Git alone rules out most, so that the forge is asked about few."""

@@ -1,14 +1,19 @@
 """The trunk's commits that a release branch's commits say that they came from."""
 
+import re
 from collections.abc import Sequence
 from posixpath import basename
 
-from backportbot.conventions import commit_messages
+from backportbot.conventions import commit_messages, references
+from backportbot.engine.diff.patches import Patches
+from backportbot.engine.diff.similarity import containment
 from backportbot.engine.presence.by_message import Claims
 from backportbot.engine.presence.reverts import Reverts
 from backportbot.git.history import History
 from backportbot.git.repository import Repository
 from backportbot.model import Commit
+
+_ADAPTED = 0.5
 
 
 def origins(history: History, backports: Sequence[Commit], trunk: Sequence[Commit]) -> dict[Commit, list[Commit]]:
@@ -28,6 +33,29 @@ def origins(history: History, backports: Sequence[Commit], trunk: Sequence[Commi
     for backport, source in numbered:
         names = {basename(file.path) for file in history.files(backport)}
         if any(basename(file.path) in names for file in history.files(source)):
+            found.setdefault(backport, []).append(source)
+    return found
+
+
+def adapted_from(
+    history: History, patches: Patches, backports: Sequence[Commit], trunk: Sequence[Commit]
+) -> dict[Commit, list[Commit]]:
+    """By an id anywhere in the message, or by author and subject, where half of either's lines are the other's."""
+    by_id = {source.id[:7]: source for source in trunk}
+    claims = Claims(history, backports)
+    pairs = [
+        (backport, source)
+        for backport in backports
+        for name in re.findall(references.COMMIT_ID, backport.message)
+        if (source := by_id.get(name[:7])) and source.id.startswith(name)
+    ]
+    for source in trunk:
+        pairs += ((each, source) for each in claims.titled_like(source) if each.author.email == source.author.email)
+    history.load_files(commit for pair in pairs for commit in pair)
+    found: dict[Commit, list[Commit]] = {}
+    for backport, source in dict.fromkeys(pairs):
+        one, other = patches.of(backport), patches.of(source)
+        if max(containment(one, within=other), containment(other, within=one)) >= _ADAPTED:
             found.setdefault(backport, []).append(source)
     return found
 

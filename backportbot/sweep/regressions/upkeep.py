@@ -27,6 +27,7 @@ _STATES_A_VERSION = compiled_on_use(
     r"|\d\.\d+\.\d|(?:[=~>]=|[~^v])\d+\.\d",
     re.I,
 )
+_COPYRIGHT = compiled_on_use(r"(?:copyright|\(c\)|©)\W+(?:19|20)\d\d\b", re.I)
 _VERSION = compiled_on_use(r"0x[\da-f]+|\d+|[-+._~]|final|alpha|beta|rc|dev|pre|snapshot|\s", re.I)
 
 
@@ -58,6 +59,11 @@ class Upkeep:
         if not all(_STATES_A_VERSION.search(line) for hunk in hunks for line in (*hunk.removed, *hunk.added)):
             return False
         return bool(_BUMP.search(commit.subject)) or all(_bare(hunk.removed) == _bare(hunk.added) for hunk in hunks)
+
+    def only_renews_copyrights(self, commit: Commit) -> bool:
+        """Each series does so for itself, in hundreds of files at once."""
+        lines = [line for diff in self._diffs.of(self.code_of(commit)) for line in diff.changed_lines or [""]]
+        return bool(lines) and all(map(_COPYRIGHT.search, lines))
 
     def _holds_the_version(self, file: FileChange, *, in_doubt: bool) -> bool:
         """A file of that name may also have code that reads versions."""
