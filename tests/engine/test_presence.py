@@ -235,3 +235,21 @@ def test_undoing_one_edit_of_many_is_not_called_a_revert_of_all(world):
     assert check(world, fix)["warnings"] == [
         f"It was on rel, and {undoing[:10]} reverted at least one of its edits there."
     ]
+
+
+@pytest.mark.parametrize(("later", "status"), [("20", "conflict"), ("10", "present")])
+def test_a_value_that_the_branch_had_years_before_is_no_backport(empty, later, status):
+    def commit(branch, year, message, files):
+        dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"{year}-01-01T00:00:00Z")
+        return world.commit(branch, message, files, env=dates)
+
+    def setting(value):
+        return {"a.txt": lines("a", l3=f"define(TIMEOUT, {value})")}
+
+    world = empty.start(setting("5") | {"b.txt": lines("b")})
+    commit("main", 2040, "Fix b", {"b.txt": lines("b", l3="fixed")})
+    commit("rel", 2041, "Wait longer", setting("10"))
+    commit("rel", 2042, "Tune", setting(later) | {"c.txt": lines("c")})
+    fix = commit("main", 2045, "Fix a timeout", setting("10"))
+    swept = [row["status"] for row in world.run("sweep", "--to", "rel", "--all").rows if row["commits"] == [fix]]
+    assert swept == world.run("check", fix, "--to", "rel").statuses == [status]

@@ -308,7 +308,10 @@ class Presence:
         files = self._prover.essential(commits)
         for commit, likeness in inquiry.similar().sharing(files, every, _WORTH_A_LOOK)[: limits.COMMITS_INSPECTED]:
             if proof := self._prover.full_proof(commits, commit):
-                yield Lead(commit, Reason.PATCH if proof.is_exact else Reason.ADAPTED)
+                # A setting may have had the same value long ago, and another since.
+                may_be_chance = proof.size < DISTINCTIVE_LINES and not contemporaries([commit], commits)
+                if not may_be_chance or self._prover.is_all_there(commits):
+                    yield Lead(commit, Reason.PATCH if proof.is_exact else Reason.ADAPTED)
             elif likeness >= _WORTH_A_HINT and len(self._patches.of_files(files)) >= DISTINCTIVE_LINES:
                 inquiry.hints.append(commit)
 
