@@ -9,7 +9,7 @@ from backportbot import dialects, limits, notices
 from backportbot.changes.branches import Branches
 from backportbot.changes.landed import described
 from backportbot.changes.security import SecurityFixes
-from backportbot.changes.trunk_changes import landings
+from backportbot.changes.trunk_changes import landing, landings
 from backportbot.conventions import advisories, references
 from backportbot.engine.causes.follow_ups import said
 from backportbot.errors import UsageError
@@ -45,7 +45,18 @@ def search(
     near = [c for c in landed_before(repository.history, tip, times) if c.history[-1].id not in covered]
     judged = zip(near, security.of([*near, *named.values()]), strict=False)
     unnamed = [change for change, its in judged if names.intersection((*its.advisories, *its.announces))]
-    return [*named.values(), *(described(unnamed, branches.trunk, source) if unnamed else ())]
+    found = [*named.values(), *(described(unnamed, branches.trunk, source) if unnamed else ())]
+    return found or _on_release_branches(repository.history, branches, name)
+
+
+def _on_release_branches(history: History, branches: Branches, name: str) -> list[Change]:
+    """A fault in code that the trunk has dropped is mended only there."""
+    tips = [branches.tip(branch).id for branch in branches.names if branches.holds_releases(branch)]
+    if not tips:
+        return []
+    own = history.range(*tips, without=[branches.trunk_tip.id]).without_merges()
+    naming = own.mentioning(advisories.serial(name), ignore_case=True).oldest_first().commits()
+    return [landing(commit) for commit in naming if name in advisories.ids(commit.message)][-limits.FOUND :]
 
 
 def _first_noted(repository: Repository, tip: Commit, name: str) -> Iterator[tuple[Commit, str]]:

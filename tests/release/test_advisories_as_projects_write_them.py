@@ -92,3 +92,10 @@ def test_a_release_that_lists_its_fixes_in_its_message_is_none(world, path, is_f
     world.cut("rel")
     release = world.commit("main", f"Tool Release 2.2\n\nIt mends {CVE}.", files(2))
     assert (release[:10] in held(world)) is is_fix
+
+
+def test_a_fix_that_only_a_release_branch_needed_is_found(world):
+    world.cut(BRANCH)
+    fix = world.commit(BRANCH, f"Check the host\n\n{CVE}", FIXED)
+    rows = world.run("find", CVE, "--to", f"{BRANCH},rel").rows
+    assert [(row["commits"], row["status"]) for row in rows] == [([fix], "present"), ([fix], "clean")]
