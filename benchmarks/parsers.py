@@ -1,7 +1,12 @@
 """The parsers of users' text stay linear up to GitHub's largest body, on text made to trouble them."""
 
+import importlib
+import pkgutil
+import string
 import timeit
+from functools import partial
 
+import backportbot
 from backportbot import dialects
 from backportbot.conventions import (
     backport_claims,
@@ -47,6 +52,7 @@ PIECES = (
     "".join(f"{letter * MARKER_SIZE}\nx\n" for letter in "<|=>"),
 )
 GROWTH = 8
+BANNER = 24  # signs; few enough for a faulty pattern to end
 
 
 def cost(parse, piece, length):
@@ -54,7 +60,25 @@ def cost(parse, piece, length):
     return min(timeit.repeat(lambda: parse(text), number=1, repeat=5))
 
 
+def patterns():
+    """Each regular expression that a module names, be it compiled yet or not."""
+    for found in pkgutil.walk_packages(backportbot.__path__, "backportbot."):
+        if not found.name.endswith("__main__"):
+            for name, value in vars(importlib.import_module(found.name)).items():
+                if type(value).__name__ in ("Pattern", "_CompiledOnUse") and isinstance(value.pattern, str):
+                    yield f"{found.name}.{name}", value
+
+
+def slowest_on_a_banner():
+    """Code has rows of one sign. A pattern that takes twice as long for each further sign never ends on them."""
+    rows = [f"{lead}{sign * BANNER}\0" for lead in ("", " ", "a") for sign in (*string.punctuation, "a ", "0.", "a_")]
+    timed = ((name, partial(pattern.search, row)) for name, pattern in patterns() for row in rows)
+    return max((min(timeit.repeat(search, number=1, repeat=3)), name) for name, search in timed)
+
+
 if __name__ == "__main__":
+    seconds, name = slowest_on_a_banner()
+    report(f"every pattern, on {BANNER} of one sign", f"at most {seconds * 1000:.1f} ms, in {name}", seconds < 0.01)
     for name, parse in PARSERS.items():
         costs = {p: [cost(parse, p, dialects.current().limits.body // share) for share in (GROWTH, 1)] for p in PIECES}
         # Below a millisecond, a ratio is noise.

@@ -233,6 +233,8 @@ def test_a_local_is_seen_only_in_its_scope(path, text, is_local):
         ("    count(1)", "count", False),
         ("int count(void);", None, False),
         ("if (ready) {", None, False),
+        ("const char **names_of(struct list *all)", "names_of", False),
+        (f" {'*' * 75}/", None, False),
     ],
 )
 def test_a_definition_is_told_by_its_look_without_a_grammar(line, name, starts_one):

@@ -7,7 +7,7 @@ from backportbot.engine.diff.text import words
 from backportbot.engine.presence.compared_file import ComparedFile
 from backportbot.engine.presence.places import EditedPlace, Excerpt
 
-_CALLED = re.compile(r"(\w+)\s*\(")
+_CALLED = re.compile(r"\b(\w+)\s*\(")
 
 
 def stands_in_a_helper(place: EditedPlace, files: Iterable[ComparedFile]) -> bool:

@@ -29,7 +29,7 @@ _BY_KEYWORD = compiled_on_use(
     r"\s*(?:[(<\[{:]|$)"
     r"|\s*(?:function|macro)\s*\((\w+)[^{]*$"
 )
-_SIGNATURE = compiled_on_use(r"\s*(?:[\w:<>,\[\]*&~]+[\s*&]+)*([\w:~]+)\s*\(")
+_SIGNATURE = compiled_on_use(r"\s*+(?:[\w:<>,\[\]*&~\s]*[\s*&])?([\w:~]++)\s*\(")
 _STATEMENT = compiled_on_use(r"\s*(?:if|else|elif|for|foreach|while|switch|case|catch|except|return|with|do|assert)\b")
 _OPENING = compiled_on_use(r"\s*(?!\w+:\s*$)\w")  # not a brace, a comment, a directive or a label
 _LONGEST_HEADING = 200  # characters that are read of a line
