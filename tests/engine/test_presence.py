@@ -73,6 +73,18 @@ def test_a_fix_that_the_trunk_replaced_on_purpose_is_not_owed_again(world, title
     assert check(world, first)["status"] == status
 
 
+@pytest.mark.parametrize(("keeps_the_rest", "status"), [(True, "skipped"), (False, "clean")])
+def test_a_rework_that_keeps_a_part_of_a_fix_frees_a_branch_that_keeps_it_too(world, keeps_the_rest, status):
+    first = world.merged("Fix the parser", {"a.txt": lines("a", **FIXED), "c.txt": lines("c", l3="checked")})
+    rework = {"a.txt": lines("a"), "b.txt": lines("b", l2="handled here")}
+    second = world.merged("Do #1 another way", rework)
+    world.pick(first)
+    world.repo.merge(*world.backports())
+    adapted = rework | {"b.txt": lines("b", l2="handled here now")} | ({} if keeps_the_rest else {"c.txt": lines("c")})
+    world.commit("rel", f"Do it another way\n\n(cherry picked from commit {second.merge_commit})", adapted)
+    assert check(world, first)["status"] == status
+
+
 def test_a_fix_stays_owed_where_the_branch_lost_it_and_lacks_what_replaced_it(world):
     first = world.merged("Fix the parser", {"a.txt": lines("a", **FIXED)})
     world.merged("Do #1 another way", {"a.txt": lines("a"), "b.txt": lines("b", l2="handled here")})

@@ -177,6 +177,7 @@ class Assessor:
             merged, pending = {}, [replace(assessment, unread=error) for assessment in pending]
         findings = presence.find(changes, merged)
         weighed = (_weigh(assessment, finding, reverts) for assessment, finding in zip(pending, findings, strict=True))
+        weighed = (_unless_replaced(each, presence, reverts) for each in weighed)
         weighed = (_unless_overtaken(each, presence, reverts) for each in weighed)
         owed = list(map(self._with_the_rest_only, weighed))
         return without_others_notes(self._repository, FileRoles(self._settings), target, owed)
@@ -260,8 +261,6 @@ def _advance(
 def _weigh(assessment: Assessment, finding: Finding, reverts: WholeReverts) -> Assessment:
     change, target = assessment.change, assessment.target
     revert, undone = _undoing(change, reverts)
-    if finding.revert and not finding.evidence:
-        revert = revert or reverts.replacing(change.history[-1], finding.revert)
     verdict: Verdict | Present | None = None
     warnings = []
     if finding.evidence:
@@ -292,6 +291,19 @@ def _weigh(assessment: Assessment, finding: Finding, reverts: WholeReverts) -> A
 
 def _as_hint(commit: Commit, target: str) -> str:
     return f"{commit.short} on {target} may be a backport of it."
+
+
+def _unless_replaced(assessment: Assessment, presence: Presence, reverts: WholeReverts) -> Assessment:
+    """What took it out of the branch may be the backport of the trunk's own second thoughts."""
+    taker = assessment.finding.revert
+    if assessment.verdict or not taker:
+        return assessment
+    for later in reverts.replacing(assessment.change.history[-1], presence.tip):
+        evidence = presence.find([landing(later)])[0].evidence
+        if evidence and evidence.is_confirmed and evidence.commit == taker:
+            text = f"{later.short} replaced it on the trunk, and {assessment.target} has that too."
+            return replace(assessment.skipped(Reason.REVERTED, text), warnings=())
+    return assessment
 
 
 def _unless_overtaken(assessment: Assessment, presence: Presence, reverts: WholeReverts) -> Assessment:

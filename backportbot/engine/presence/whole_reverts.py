@@ -7,7 +7,7 @@ from functools import cached_property
 from backportbot import limits
 from backportbot.conventions.patterns import compiled_on_use
 from backportbot.engine.diff.patches import Patch, inverse
-from backportbot.engine.presence.inspector import Inspector
+from backportbot.engine.presence.inspector import Inspector, JudgedEdit
 from backportbot.engine.presence.judging import EditState
 from backportbot.engine.presence.reverts import Reverts, mentioning, said_to_revert
 from backportbot.engine.presence.substance import essential_edits, essential_files
@@ -28,8 +28,7 @@ class WholeReverts(Reverts):
             return False
         if inverse(self._lines(commit)) <= self._patches.of(revert):
             return True
-        edits = self._inspector.judge(self._essential(commit), self._repository.snapshot(revert))
-        return not any(edit.state is EditState.MADE for edit in essential_edits(edits))
+        return not any(edit.state is EditState.MADE for edit in self._edits_at(commit, revert))
 
     def overtaking(self, commit: Commit) -> Commit | None:
         """If this is a revert: the commit that has brought back what it took out."""
@@ -38,17 +37,21 @@ class WholeReverts(Reverts):
         editing = self._editing(commit, inverse(self._lines(commit)), after=commit)
         return next((later for later in editing if self.undoes(later, commit) and not self.standing(later)), None)
 
-    def replacing(self, commit: Commit, pick: Commit) -> Commit | None:
-        """The source of a pick, if it names the commit and takes it all out, though it does not say "revert"."""
-        naming = (each for each in mentioning(commit, self._commits) if self._is_later(each, commit))
-        undoing = (each for each in naming if self.undoes(each, commit) and self._is_repeated_by(each, pick))
-        return next((each for each in undoing if not self.standing(each) and not self.relanded(commit, each)), None)
+    def replacing(self, commit: Commit, tip: Commit) -> Iterator[Commit]:
+        """The later commits that name this one, and leave unmade each of its edits that a branch's tip lacks."""
+        naming = [each for each in mentioning(commit, self._commits) if self._is_later(each, commit)]
+        lacking = [edit for edit in self._edits_at(commit, tip) if edit.state is EditState.LACKING] if naming else []
+        for later in naming if lacking else ():
+            unmade = [edit for edit in self._edits_at(commit, later) if edit.state is not EditState.MADE]
+            is_as_on_the_branch = all(any(_is_same(edit, other) for other in unmade) for edit in lacking)
+            if is_as_on_the_branch and not self.standing(later) and not self.relanded(commit, later):
+                yield later
 
     def are_opposites(self, one: Commit, other: Commit) -> bool:
         return self._lines(one) == inverse(self._lines(other))
 
-    def _is_repeated_by(self, commit: Commit, pick: Commit) -> bool:
-        return self._lines(commit) <= self._patches.of(pick)
+    def _edits_at(self, commit: Commit, later: Commit) -> list[JudgedEdit]:
+        return essential_edits(self._inspector.judge(self._essential(commit), self._repository.snapshot(later)))
 
     def _lines(self, commit: Commit) -> Patch:
         """A fix's tests are often longer than the fix, and are reverted apart from it."""
@@ -89,3 +92,7 @@ class WholeReverts(Reverts):
 
     def _essential(self, commit: Commit) -> list[FileChange]:
         return essential_files(self._repository.history.files(commit), self._roles)
+
+
+def _is_same(one: JudgedEdit, other: JudgedEdit) -> bool:
+    return one.file.path == other.file.path and one.overlaps(other)
