@@ -31,6 +31,14 @@ def test_a_fix_is_left_out_until_its_cause_is_picked(world):
     assert swept()[0] == (None, True, [cause])
 
 
+def test_a_branch_with_what_may_be_a_backport_is_not_called_unaffected(world):
+    cause = world.commit("main", "Speed up a", {"a.txt": lines("a", l3="take the short cut")})
+    fix = world.merged("Fix a crash", {"a.txt": lines("a", l3="go the safe way")}).merge_commit
+    assert traced(world, fix) == (False, [cause])
+    world.commit("rel", "Fix a crash (#1) (#9)", {"b.txt": lines("b", l3="the old code's own cure")})
+    assert traced(world, fix) == (None, [cause])
+
+
 def test_a_message_names_a_cause_only_where_it_blames_it_and_proves_nothing(world):
     cause = world.merged("Add a helper", {"helper.c": "int helper;\n"})
     sayings = {

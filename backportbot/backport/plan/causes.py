@@ -122,6 +122,9 @@ class Tracer:
             some = [each for each in pending if is_by_lines == (by_lines and is_wanted(each))]
             changes, named = [each.change for each in some], [links[each] for each in some]
             found |= zip(some, tracer.trace(changes, named, by_lines=is_by_lines) if some else (), strict=True)
+        # Someone who seems to have backported it knew better than its lines do.
+        doubted = (each for each in pending if each.finding.hint and found[each].affected is False)
+        found |= {each: found[each]._replace(on_branch=None) for each in doubted}
         owed = lookout.owed(follow_ups, self._places.upstream)
         return [
             _with_security(replace(each, fault=found[each], follow_ups=owed[each]), security[each])
