@@ -18,6 +18,10 @@ def check(world, pull):
         ("Reworded\n\n(cherry picked from commit SOURCE)", {"l3": "quite different"}, "trailer"),
         ("Squashed\n\n(cherry picked from commits SOURCE\nand another)", {"l3": "quite different"}, "trailer"),
         ("Two at once\n\nBackport of #1 and #77", {"l3": "quite different"}, "reference"),
+        ("Reworded\n\nBackport of SOURCE from main.", {"l3": "quite different"}, "trailer"),
+        ("Reworded\n\n(Backported from master commit SOURCE)", {"l3": "quite different"}, "trailer"),
+        ("Groundwork\n\nNeeded for the backport of commit SOURCE.", {"l12": "something else"}, None),
+        ("Some of it\n\nThis is partly cherry-picked from SOURCE.", {"l12": "something else"}, None),
         ("[rel] Fix the parser (#1) (#9)", {"l3": "quite different"}, "reference"),
         ("Update", FIXED | {"l12": "and more"}, "patch"),
         ("Update", FIXED | {"l8": "adapted to the branch"}, "adapted"),
@@ -33,6 +37,7 @@ def test_each_layer_of_evidence(world, message, edits, code):
     )
     row = check(world, pull)
     assert (row["status"], row["reason_code"]) == ("present" if code else "clean", code)
+    assert code or not row["missing"]
     assert not code or commit[:10] in row["reason"]
 
 

@@ -40,6 +40,14 @@ class Claims:
     def backports_of(self, number: int | None) -> list[Commit]:
         return self._commits.get(("backport", number), [])
 
+    def said_to_backport(self, source: Commit) -> list[Commit]:
+        """Commits that name its id in a sentence, and have no trailer."""
+        return [
+            commit
+            for commit in self._commits.get(("backport", source.id[:7]), ())
+            if any(map(source.id.startswith, backport_claims.backported_commits(commit.message)))
+        ]
+
     def numbered(self, number: int | None) -> list[Commit]:
         """Commits with that pull request's number in their subject."""
         return self._commits.get(("number", number), [])
@@ -65,6 +73,8 @@ def _keys_of(commit: Commit) -> Iterator[object]:
     yield from (
         ("backport", number) for number in backport_claims.backported(commit_messages.title(commit), commit.message)
     )
+    if not commit_messages.picked_from(commit.message):
+        yield from (("backport", name[:7]) for name in backport_claims.backported_commits(commit.message))
     # A squash lists the subjects that it joins.
     for line in [commit.subject, *re.findall(r"^\* .*", commit.message, re.M)]:
         yield from (("number", number) for number in references.bracketed_pulls(line))

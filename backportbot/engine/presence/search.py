@@ -236,6 +236,8 @@ class Presence:
         self, inquiry: _Inquiry, commits: Sequence[Commit], names: Sequence[Commit], number: int | None
     ) -> Iterator[Lead]:
         yield from (Lead(pick, Reason.TRAILER) for name in names for pick in self._claims.picks_of(name))
+        stated = (commit for name in names for commit in self._claims.said_to_backport(name))
+        yield from (Lead(commit, Reason.TRAILER) for commit in stated if self._touches(commit, commits))
         yield from self._by_reference(inquiry, commits, number)
         if len(commits) == 1:
             yield from self._by_author(inquiry, commits)
