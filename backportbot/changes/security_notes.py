@@ -9,7 +9,7 @@ from backportbot.conventions import advisories, commit_messages, prefixes
 from backportbot.conventions.patterns import compiled_on_use
 from backportbot.engine.source import changelog
 from backportbot.engine.source.languages import has_names
-from backportbot.engine.source.roles import FileRole, FileRoles
+from backportbot.engine.source.roles import FileRole, FileRoles, is_version_file
 from backportbot.engine.source.shipping import is_unshipped
 from backportbot.git.repository import Repository
 from backportbot.model import Change, FileChange
@@ -66,7 +66,8 @@ class SecurityNotes:
         code = [file for file in files if self._role(file.path) in (FileRole.CODE, FileRole.GENERATED)]
         if code:
             # Where only the message names an advisory, the version in another file may be a dependency's.
-            announces = bool(entries) or (_names_an_advisory(change) and all(map(_is_version_file, code)))
+            is_our_version = all(is_version_file(file.path) for file in code)
+            announces = bool(entries) or (is_our_version and _names_an_advisory(change))
             is_note = announces and self._only_sets_a_version(code) and self._is_a_release(change)
             return Written(entries, is_note=is_note)
         if any(map(self._is_misfiled_code, files)):
@@ -134,7 +135,3 @@ class SecurityNotes:
 
 def _names_an_advisory(change: Change) -> bool:
     return any(advisories.ids(commit.message) for commit in change.history)
-
-
-def _is_version_file(file: FileChange) -> bool:
-    return posixpath.basename(file.path).partition(".")[0].strip("_").casefold() == "version"

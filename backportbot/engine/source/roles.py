@@ -22,6 +22,11 @@ class FileRole(StrEnum):
     GENERATED = auto()
 
 
+def is_version_file(path: str) -> bool:
+    """As VERSION, version.h and __version__.py are."""
+    return posixpath.basename(path).partition(".")[0].strip("_").casefold() == "version"
+
+
 def is_test_path(path: str) -> bool:
     return path_matches(path, _TEST_PATHS)
 

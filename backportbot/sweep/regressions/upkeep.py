@@ -1,18 +1,16 @@
 """The commits that a release branch makes for itself, and that no other series needs."""
 
-import posixpath
 import re
 
 from backportbot.config import Config
 from backportbot.conventions import advisories, categories, commit_messages, prefixes
 from backportbot.conventions.patterns import compiled_on_use
 from backportbot.conventions.prefixes import Kind
-from backportbot.engine.source.roles import FileRole, FileRoles
+from backportbot.engine.source.roles import FileRole, FileRoles, is_version_file
 from backportbot.git.repository import Repository
 from backportbot.model import Commit, FileChange
 
 _UPKEEP = {Kind.DEPENDENCY, Kind.DOCS, Kind.TYPING, Kind.TEST, Kind.CI, Kind.RELEASE}
-_VERSION_FILE = compiled_on_use(r"_*version_*(?:\.\w+)*", re.I)
 _NO_OWN_CODE = compiled_on_use(
     r"^(?:\.|vendor/|spec/|(?:Gemfile|tox\.ini|noxfile\.py)$)|release[-_]?notes(?:\.txt)?$", re.I
 )
@@ -67,7 +65,7 @@ class Upkeep:
 
     def _holds_the_version(self, file: FileChange, *, in_doubt: bool) -> bool:
         """A file of that name may also have code that reads versions."""
-        if not _VERSION_FILE.fullmatch(posixpath.basename(file.path)):
+        if not is_version_file(file.path):
             return False
         lines = (line for diff in self._diffs.of([file] if in_doubt else []) for line in diff.changed_lines)
         return all(map(_STATES_A_VERSION.search, lines))
