@@ -142,3 +142,13 @@ def test_lines_that_move_into_a_helper(empty, home, left, moved, stays):
     pick(world, fix, files(ACCESS, PATH, OPEN, READ))
     world.commit("rel", "Tidy up", files(*left) | {home: helper(*moved) + files(*left)[home]})
     assert is_present(world, fix) == stays
+
+
+def test_a_revert_counts_though_its_date_is_before_the_backports(empty):
+    """A rebase gives the backport a later date, and so does a clock that runs ahead."""
+    world = empty.start(module(READ))
+    fix = world.commit("main", "Mend CVE-2031-1234", module(ACCESS, READ))
+    files, later = module(ACCESS, READ) | {"suited.py": lines("s")}, {"GIT_COMMITTER_DATE": "2040-01-01T00:00:00Z"}
+    backport = world.commit("rel", f"Backport\n\n(cherry picked from commit {fix})", files, env=later)
+    world.revert("rel", backport, module(READ))
+    assert not is_present(world, fix)

@@ -10,6 +10,7 @@ from backportbot.engine.moves.catalogue import extension_of
 from backportbot.engine.presence.branch_log import BranchLog
 from backportbot.engine.presence.inspector import Inspector
 from backportbot.engine.presence.moved_code import CodeTrail
+from backportbot.engine.presence.reverts import said_to_revert
 from backportbot.git.snapshot import Snapshot
 from backportbot.model import Commit, FileChange
 from backportbot.model.objects import FileEdit
@@ -40,8 +41,10 @@ class Suspects:
         return [commit for commit in own if not backport_claims.is_picked(commit)]
 
     def _is_unprompted(self, commit: Commit, since: Commit) -> bool:
-        """One that was written before `since` landed is the trunk's next step, picked without a word."""
-        return self._log.age(commit) < self._log.age(since) and commit.authored_at >= since.committed
+        """One that was written before `since` landed is the trunk's next step, unless it says that it reverts."""
+        if self._log.age(commit) >= self._log.age(since):
+            return False
+        return commit.authored_at >= since.committed or bool(said_to_revert(commit))
 
     def _reversing_most(self, files: Sequence[FileChange], since: Commit) -> list[Commit]:
         """The trunk's own next step may take back a part of a change, though not most of it."""
