@@ -24,7 +24,7 @@ def complaints(world, branch, fixes, older):
     }
     gate = world.run("status", branch)
     for command, ran in {**answers, "track": tracked, "status": gate}.items():
-        if ran.code > 1 and not spares_a_persons_work(ran):
+        if ran.code > 1 and not spares_a_persons_work(world, ran):
             yield "failure", f"{command} on {branch}: {ran.out}"
             return
     for fix in (fix for fix in fixes if fix.made_on != branch):
@@ -45,11 +45,17 @@ def complaints(world, branch, fixes, older):
         yield from ((kind, f"{fix.source} on {branch}: {detail}") for kind, detail in found)
 
 
-def spares_a_persons_work(ran):
+def spares_a_persons_work(world, ran):
     """The branch of a closed backport stays if a person prepared it, and a new pick stops there."""
     failed = [row for row in ran.json.get("results", ()) if row.get("status") == "failed"]
-    prepared = [row for row in failed if any(each["rule"] == "prepared" for each in row["adaptations"])]
-    return bool(failed) and failed == [row for row in prepared if row["reason_code"] == "branch_in_use"]
+    return bool(failed) and all(row["reason_code"] == "branch_in_use" and _is_prepared(world, row) for row in failed)
+
+
+def _is_prepared(world, row):
+    """A pick of only the rest of a fix no longer says so, but the person's file does."""
+    branch = re.search(r"backport/\S+", row["reason"])[0]
+    files = world.repo.git("diff", "--name-only", f"refs/heads/{row['target']}...refs/heads/{branch}")
+    return "src/suited" in files or any(each["rule"] == "prepared" for each in row["adaptations"])
 
 
 def _disagreements(rows, state):

@@ -143,7 +143,7 @@ class Life(SecuritySteps, ReleaseSteps, RuleBasedStateMachine):
     def ask(self, *arguments):
         """A command's answer, unless it fails."""
         ran = self.world.run(*arguments)
-        has_failed = ran.code > 1 and not answers.spares_a_persons_work(ran)
+        has_failed = ran.code > 1 and not answers.spares_a_persons_work(self.world, ran)
         return self.complain("failure", f"{arguments}: {ran.out}{ran.err}") if has_failed else ran
 
     def unfixed(self, branch):
