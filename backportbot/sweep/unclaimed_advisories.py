@@ -62,8 +62,8 @@ class UnclaimedAdvisories(Struct, frozen=True):
 
     def _is_named(self, name: str, tip: Commit) -> bool:
         serial = advisories.serial(name)
-        own = self.repository.history.range(tip.id, without=[self.branches.trunk_tip.id])
-        messages = (commit.message for commit in own.mentioning(serial, ignore_case=True).commits())
+        past = self.repository.history.range(tip.id).as_fetched()  # its fix may be from long before the cut
+        messages = (commit.message for commit in past.mentioning(serial, ignore_case=True).commits())
         blobs, branch = self.repository.objects.blobs, self.repository.snapshot(tip)
         texts = (blobs.text_or_empty(branch.get(path)) for path in self.repository.files_holding(serial, tip.tree, ""))
         return any(name in advisories.ids(text) for text in (*messages, *texts))

@@ -106,6 +106,14 @@ def test_an_id_for_a_fault_that_was_mended_before_the_cut_holds_nothing(empty):
     assert held(world) == {}
 
 
+def test_a_late_note_of_an_advisory_that_the_branchs_past_names_holds_nothing(world):
+    world.commit("main", f"Mend {CVE}", FIXED)
+    world.cut("rel")
+    years_later = {"GIT_COMMITTER_DATE": "2099-01-01T00:00:00Z"}
+    world.commit("main", "Update the changelog", news(f"Paths are checked ({CVE})"), env=years_later)
+    assert held(world) == {}
+
+
 def test_a_reproducer_is_no_fix_and_clears_no_branch(world):
     world.commit("main", "Add tests", {"tests/run.sh": lines("run")})
     first = world.commit("main", f"Reproduce {CVE}", {"tests/run.sh": lines("run", l3="more")})
