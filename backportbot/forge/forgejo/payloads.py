@@ -120,7 +120,7 @@ def reviews(listed: Iterable[Json]) -> list[Review]:
 
 def label_events(timeline: Iterable[Json]) -> list[LabelEvent]:
     found: list[LabelEvent] = []
-    for event in timeline:
+    for event in filter(None, timeline):  # a mention whose comment was deleted is null
         actor, at = _author(event), datetime.fromisoformat(event["created_at"])
         if event["type"] == "label" and event.get("label") and event["body"] == "1":  # a removal's body is empty
             found.append(LabelEvent(event["label"]["name"], actor, at, then_merged=False))
